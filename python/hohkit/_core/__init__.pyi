@@ -1,0 +1,8 @@
+from .decisions import *  # noqa: F403
+from .ensemble import *  # noqa: F403
+from .glm import *  # noqa: F403
+
+__version__: str
+
+def available_cores() -> int: ...
+def simd_width() -> str: ...

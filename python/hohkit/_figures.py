@@ -1,0 +1,83 @@
+"""What every figure shares: colours, style, and saving."""
+
+import textwrap
+from collections.abc import Callable
+from functools import wraps
+from io import BytesIO
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from ._files import PathLike, written_whole
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+# Okabe and Ito's colour-blind safe palette.
+BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW = PALETTE = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+    "#F0E442",
+)
+INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
+
+FORMATS = (".png", ".svg", ".pdf")
+
+_STYLE = {
+    # Users' text stays text: "$x^2$" is not a formula.
+    "text.parse_math": False,
+    "text.usetex": False,
+    "axes.formatter.use_mathtext": False,
+    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "legend.frameon": False,
+    # Journals ask for text that can be edited.
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "hohkit",
+}
+
+
+def styled(draw: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Decorates every function that draws or renders, and leaves the user's own settings alone."""
+
+    @wraps(draw)
+    def in_style(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with mpl.rc_context(_STYLE):  # type: ignore[arg-type]
+            return draw(*arguments, **options)
+
+    return in_style
+
+
+class Picture(Figure):
+    """A matplotlib figure that needs no pyplot, shows in a notebook, and saves in hohkit's style."""
+
+    savefig = styled(Figure.savefig)
+
+    def _repr_png_(self) -> bytes:
+        image = BytesIO()
+        self.savefig(image, format="png", dpi=110)
+        return image.getvalue()
+
+
+def finish(figure: Picture, path: PathLike | None) -> Picture:
+    """The last step of every plot method: save the figure if a path is given, and return it."""
+    if path is not None:
+        if Path(path).suffix.lower() not in FORMATS:
+            raise ValueError(f"Cannot draw to {path}: the name must end in {', '.join(FORMATS)}.")
+        with written_whole(path) as scratch:
+            # Keeps a wide picture within the pixels that viewers open.
+            figure.savefig(scratch, dpi=min(200, 16_000 / max(figure.get_size_inches())))
+    return figure
+
+
+def wrap(text: object, width: int, most_lines: int | None = None) -> str:
+    return textwrap.fill(str(text), width, max_lines=most_lines, placeholder="…")

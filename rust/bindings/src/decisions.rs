@@ -1,0 +1,7 @@
+//! Bindings of `hohkit_core::decisions`.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
+    Ok(())
+}

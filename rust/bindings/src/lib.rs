@@ -1,0 +1,26 @@
+//! The extension module `hohkit._core`: convert, release the GIL, call the core, map errors.
+
+mod decisions;
+mod ensemble;
+mod glm;
+mod runner;
+mod table;
+
+use hohkit_core::simd::Width;
+use pyo3::prelude::*;
+
+/// The vector instructions in use.
+#[pyfunction]
+fn simd_width() -> &'static str {
+    Width::chosen().name
+}
+
+#[pymodule]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(simd_width, module)?)?;
+    runner::register(module)?;
+    ensemble::register(module)?;
+    decisions::register(module)?;
+    glm::register(module)
+}

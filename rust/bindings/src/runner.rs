@@ -1,0 +1,51 @@
+//! Runs core code without the GIL, with progress and Ctrl-C.
+
+use std::sync::OnceLock;
+
+use hohkit_core::Error;
+use hohkit_core::parallel::Job;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+/// Python's `hohkit._parallel.Runner`.
+#[derive(FromPyObject)]
+pub struct Runner {
+    threads: usize,
+    report: Option<Py<PyAny>>,
+}
+
+impl Runner {
+    pub fn run<T: Send>(
+        &self,
+        py: Python,
+        work: impl FnOnce(&Job) -> hohkit_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let interruption = OnceLock::new();
+        let watcher = |steps: usize| {
+            let outcome = Python::attach(|py| {
+                py.check_signals()?;
+                self.report.as_ref().map(|report| report.call1(py, (steps,))).transpose().map(drop)
+            });
+            outcome.map_err(|error| interruption.set(error)).is_ok()
+        };
+        let result = py.detach(|| work(&Job::new(self.threads, &watcher)));
+        match interruption.into_inner() {
+            Some(error) => Err(error),
+            None => result.map_err(value_error),
+        }
+    }
+}
+
+pub fn value_error(error: Error) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+/// The cores that this process may use, given its affinity and its container's quota.
+#[pyfunction]
+fn available_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(available_cores, module)?)
+}

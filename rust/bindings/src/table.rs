@@ -1,0 +1,51 @@
+//! Borrows Python's `hohkit._columns.Columns` as a core table.
+
+use hohkit_core::Error;
+use hohkit_core::data::{Sparse, Table, Values};
+use hohkit_core::parallel::Job;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::runner::{Runner, value_error};
+
+#[derive(FromPyObject)]
+enum Cells<'py> {
+    Dense(PyReadonlyArray2<'py, f64>),
+    Sparse(usize, PyReadonlyArray1<'py, u64>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f64>),
+}
+
+#[derive(FromPyObject)]
+pub struct Columns<'py> {
+    cells: Cells<'py>,
+    level_counts: PyReadonlyArray1<'py, u32>,
+    names: Bound<'py, PyAny>,
+}
+
+impl Columns<'_> {
+    pub fn table(&self) -> PyResult<Table<'_>> {
+        let values = match &self.cells {
+            Cells::Dense(values) => Values::Dense(values.as_array()),
+            Cells::Sparse(n_rows, starts, rows, values) => Values::Sparse(
+                Sparse::new(*n_rows, starts.as_slice()?, rows.as_slice()?, values.as_slice()?)
+                    .map_err(value_error)?,
+            ),
+        };
+        Table::new(values, self.level_counts.as_slice()?).map_err(value_error)
+    }
+
+    /// [`Runner::run`] on this table. An error about one feature gets that feature's name.
+    pub fn run<T: Send>(
+        &self,
+        runner: &Runner,
+        work: impl FnOnce(&Table, &Job) -> hohkit_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let table = self.table()?;
+        match runner.run(self.names.py(), |job| Ok(work(&table, job)))? {
+            Err(Error::Feature { index, problem }) => {
+                let name = self.names.get_item(index)?.repr()?;
+                Err(value_error(Error::Invalid(format!("column {name} {problem}"))))
+            }
+            result => result.map_err(value_error),
+        }
+    }
+}

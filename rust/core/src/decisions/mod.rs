@@ -1,0 +1,1 @@
+//! Decision ensembles: the stable rules of a fitted model, and their network.

@@ -1,0 +1,1 @@
+//! Bagging GLM: many logistic regressions on balanced draws.

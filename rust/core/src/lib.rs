@@ -1,0 +1,13 @@
+//! The algorithms of hohkit. Nothing here knows Python.
+
+pub mod data;
+pub mod decisions;
+pub mod ensemble;
+pub mod error;
+pub mod glm;
+pub mod inference;
+pub mod parallel;
+pub mod random;
+pub mod simd;
+
+pub use error::{Error, Result};
