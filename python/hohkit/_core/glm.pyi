@@ -1,0 +1,17 @@
+from collections.abc import Sequence
+
+import numpy as np
+
+from hohkit._columns import Columns
+from hohkit._glm.draws import Draws
+from hohkit._glm.terms import Term
+from hohkit._parallel import Runner
+
+def glm_collinear(columns: Columns, terms: Sequence[Term], runner: Runner) -> list[bool]: ...
+def glm_fit(
+    columns: Columns, terms: Sequence[Term], draws: Draws, start: int, stop: int, runner: Runner
+) -> tuple[np.ndarray, np.ndarray]: ...
+def glm_draw(draws: Draws, model: int) -> np.ndarray: ...
+def glm_predict(
+    columns: Columns, terms: Sequence[Term], coefs: np.ndarray, runner: Runner
+) -> tuple[np.ndarray, np.ndarray]: ...

@@ -1,7 +1,101 @@
 //! Bindings of `hohkit_core::glm`.
 
+use hohkit_core::glm::{self, Draws, Shape, Term, Terms};
+use hohkit_core::random::Seed;
+use hohkit_core::simd::Width;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::runner::{Runner, value_error};
+use crate::table::Columns;
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// Python's `hohkit._glm.terms.Term`.
+#[derive(FromPyObject)]
+struct TermFields {
+    feature: usize,
+    shape: String,
+    centre: f64,
+    scale: f64,
+    fill: f64,
+}
+
+fn core_terms(terms: Vec<TermFields>) -> PyResult<Vec<Term>> {
+    let convert = |TermFields { feature, shape, centre, scale, fill }| {
+        let shape = match shape.as_str() {
+            "level" => Shape::Level,
+            "linear" => Shape::Linear,
+            "square" => Shape::Square,
+            _ => return Err(PyValueError::new_err("the model is damaged: a term has an unknown shape")),
+        };
+        Ok(Term { feature, shape, centre, scale, fill })
+    };
+    terms.into_iter().map(convert).collect()
+}
+
+/// Python's `hohkit._glm.draws.Draws`.
+#[derive(FromPyObject)]
+struct DrawFields<'py> {
+    present: PyReadonlyArray1<'py, u8>,
+    n_drawn: usize,
+    seed: u64,
+}
+
+impl DrawFields<'_> {
+    fn draws(&self) -> PyResult<Draws> {
+        let present: Vec<_> = self.present.as_slice()?.iter().map(|&flag| flag != 0).collect();
+        Draws::new(&present, self.n_drawn, Seed(self.seed)).map_err(value_error)
+    }
+}
+
+#[pyfunction]
+fn glm_collinear(columns: Columns, terms: Vec<TermFields>, runner: Runner) -> PyResult<Vec<bool>> {
+    let terms = core_terms(terms)?;
+    columns.run(&runner, |table, job| glm::collinear_terms(&Terms::new(*table, terms)?, Width::chosen(), job))
+}
+
+#[pyfunction]
+fn glm_fit<'py>(
+    py: Python<'py>,
+    columns: Columns,
+    terms: Vec<TermFields>,
+    draws: DrawFields,
+    start: usize,
+    stop: usize,
+    runner: Runner,
+) -> PyResult<(Array<'py, f64>, Array<'py, u8>)> {
+    let (terms, draws) = (core_terms(terms)?, draws.draws()?);
+    let models = columns.run(&runner, |table, job| {
+        glm::fit(&Terms::new(*table, terms)?, &draws, start..stop, Width::chosen(), job)
+    })?;
+    let methods = PyArray1::from_iter(py, models.iter().map(|model| model.method as u8));
+    Ok((PyArray1::from_iter(py, models.into_iter().flat_map(|model| model.coefs)), methods))
+}
+
+#[pyfunction]
+fn glm_draw<'py>(py: Python<'py>, draws: DrawFields, model: usize) -> PyResult<Array<'py, isize>> {
+    Ok(PyArray1::from_iter(py, draws.draws()?.rows(model).into_iter().map(|row| row as isize)))
+}
+
+#[pyfunction]
+fn glm_predict<'py>(
+    py: Python<'py>,
+    columns: Columns,
+    terms: Vec<TermFields>,
+    coefs: PyReadonlyArray1<f64>,
+    runner: Runner,
+) -> PyResult<(Array<'py, f64>, Array<'py, f64>)> {
+    let (terms, coefs) = (core_terms(terms)?, coefs.as_slice()?);
+    let (means, spreads) = columns
+        .run(&runner, |table, job| glm::predict(&Terms::new(*table, terms)?, coefs, Width::chosen(), job))?;
+    Ok((means.into_pyarray(py), spreads.into_pyarray(py)))
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(glm_collinear, module)?)?;
+    module.add_function(wrap_pyfunction!(glm_fit, module)?)?;
+    module.add_function(wrap_pyfunction!(glm_draw, module)?)?;
+    module.add_function(wrap_pyfunction!(glm_predict, module)?)
 }

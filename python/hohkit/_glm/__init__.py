@@ -1,0 +1,5 @@
+"""Bagging GLM: many logistic regressions on balanced draws."""
+
+from .estimator import BaggedGLM
+
+__all__ = ["BaggedGLM"]

@@ -1,0 +1,224 @@
+"""The Bagging GLM classifier."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from hohkit import _core
+from hohkit._checks import require_choice, require_integer, require_number, seed_of
+from hohkit._columns import Columns
+from hohkit._files import PathLike
+from hohkit._parallel import Runner, running, spread
+from hohkit._saved import Saved
+
+from .domain import Domain, training_columns
+from .draws import Draws, two_classes
+from .notes import METHODS, fit_notes
+from .summaries import coefficient_table, response_curves, typical_presence
+from .terms import Term, fitted, in_own_units, terms_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_MODELS = 100_000
+MOST_DRAW_CELLS = 100_000_000
+
+
+class BaggedGLM(Saved, ClassifierMixin, BaseEstimator):
+    """The mean of many logistic regressions, each on all presences and a fresh draw of absences.
+
+    The second of the two classes in sorted order is the presence. If presences outnumber absences, the
+    roles are swapped in the draws. A missing value, or a level not seen in training, contributes the
+    average effect of its predictor: each of its terms takes its training mean.
+
+    Parameters
+    ----------
+    n_models : int, default 5000
+        The number of draws, at most 100,000.
+    ratio : float or None, default 1.0
+        Rows drawn from the larger class for each row of the smaller, as far as there are any. None takes
+        all rows, which gives the ordinary GLM.
+    terms : {"linear", "quadratic"}, default "linear"
+        "quadratic" adds the square of each number, so that a species can have an optimum.
+    random_state : int, generator or None, default 0
+    n_jobs : int or None, default -1
+        Threads. The result does not depend on them.
+    progress : bool, default True
+
+    Attributes
+    ----------
+    coefs_ : ndarray of shape (n_models, n_terms)
+        In X's own units. A term that was left out has 0.
+    intercepts_ : ndarray of shape (n_models,)
+    term_names_ : list of str
+        The predictors in order, with ``name=level`` for each level after the first, and then ``name^2``.
+    methods_ : pandas.Categorical of length n_models
+        How each model was fitted: "maximum likelihood", "reduced" (without the terms that its draw cannot
+        estimate), "firth" or "ridge".
+    notes_ : list of str
+        What the fit had to work around. `fit` also gives these as one warning.
+    prevalence_ : float
+        The share of presences in the training rows.
+    classes_, n_features_in_, feature_names_in_
+        As in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        n_models: int = 5000,
+        ratio: float | None = 1.0,
+        terms: str = "linear",
+        *,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        progress: bool = True,
+    ) -> None:
+        self.n_models = n_models
+        self.ratio = ratio
+        self.terms = terms
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the models to the predictors `X` and the presence or absence `y`."""
+        if self._fit_quietly(X, y).notes_:
+            warnings.warn(" ".join(self.notes_), UserWarning, stacklevel=2)
+        return self
+
+    def _fit_quietly(self, X: Any, y: Any) -> Self:
+        n_models = require_integer("n_models", self.n_models, 1, MOST_MODELS)
+        ratio = None if self.ratio is None else require_number("ratio", self.ratio, 0, above=True)
+        require_choice("terms", self.terms, ("linear", "quadratic"))
+        columns = training_columns(X)
+        classes, present = two_classes(y, columns.n_rows)
+        draws = Draws.of(present, ratio, seed_of(self.random_state))
+        with running(self.n_jobs) as runner:
+            terms = terms_of(columns, self.terms == "quadratic", runner)
+        if sum(draws.counts) * len(terms) > MOST_DRAW_CELLS:
+            raise ValueError(
+                f"A draw would have {sum(draws.counts):,} rows of {len(terms)} terms, and the limit is "
+                f"{MOST_DRAW_CELLS:,} cells. Use fewer rows, fewer terms or a lower ratio."
+            )
+        work = columns, fitted(terms), draws
+        parts = spread(_fit_part, work, n_models, n_jobs=self.n_jobs, progress=self.progress, label="Models")
+        coefs, methods = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+
+        self._domain, self._terms, self._draws = Domain.of(columns), terms, draws
+        self._typical = typical_presence(columns, present)
+        self._standardised = coefs.reshape(n_models, -1)
+        self.intercepts_, self.coefs_ = in_own_units(terms, self._standardised)
+        self.term_names_ = [term.name for term in terms]
+        self.methods_ = pd.Categorical.from_codes(methods, METHODS)
+        self.notes_ = fit_notes(terms, methods)
+        self.classes_, self.prevalence_ = classes, float(present.mean())
+        self.n_features_in_ = len(columns.names)
+        vars(self).pop("feature_names_in_", None)
+        if columns.schema.named and all(isinstance(name, str) for name in columns.names):
+            self.feature_names_in_ = np.array(columns.names, object)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """The mean of the models' probabilities, one column a class.
+
+        The second column is the suitability. It is on the scale of the draws, not at the real prevalence.
+        """
+        suitability, _ = self._average(self._encode(X))
+        return np.column_stack([1 - suitability, suitability])
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The presence label where the suitability is above 0.5, and otherwise the absence label."""
+        present = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[present]
+
+    def predict_suitability(self, X: Any) -> pd.DataFrame:
+        """The mean (`suitability`) and standard deviation (`spread`) of the models' probabilities.
+
+        The spread reflects the draws alone. It is no confidence interval.
+        """
+        suitability, deviation = self._average(self._encode(X))
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        return pd.DataFrame({"suitability": suitability, "spread": deviation}, index=index, copy=False)
+
+    def predict_at_prevalence(self, X: Any, prevalence: float | None = None) -> np.ndarray:
+        """The probability of presence at each row, with every intercept shifted to the real prevalence.
+
+        `prevalence` is the share of occupied sites. The default, that of the training rows, is right for a
+        survey with true absences and means nothing for background cells.
+        """
+        columns = self._encode(X)
+        share = self.prevalence_ if prevalence is None else prevalence
+        if require_number("prevalence", share, 0, 1, above=True) == 1:
+            raise ValueError("prevalence must be below 1.")
+        return self._average(columns, self._draws.intercept_shift(share))[0]
+
+    def outside_range(self, X: Any) -> pd.DataFrame:
+        """For each row and predictor, whether the value is beyond the training range or a new level."""
+        check_is_fitted(self)
+        return self._domain.outside(X)
+
+    def draw(self, i: int) -> np.ndarray:
+        """The positions of the training rows that model `i` was fitted to, in ascending order."""
+        check_is_fitted(self)
+        return _core.glm_draw(self._draws, require_integer("i", i, 0, len(self.intercepts_) - 1))
+
+    def summary(self) -> pd.DataFrame:
+        """One row a term: `term`, `mean`, `spread`, `sign_agreement`, `effect`, `effect_spread`, `left_out`.
+
+        `mean` and `spread` are the coefficient's mean and standard deviation across models, in X's own
+        units, and `sign_agreement` is the share of models with the sign of the mean. `effect` is the
+        coefficient for the predictor in standard deviations from its median, which compares across terms.
+        All models share the presences, so none of these is a test of significance.
+        """
+        check_is_fitted(self)
+        return coefficient_table(self._terms, self.coefs_, self._standardised)
+
+    def response_curves(self, features: Sequence[Hashable] | None = None) -> pd.DataFrame:
+        """Suitability along each predictor: `feature`, `value`, `suitability`, `spread`.
+
+        The other predictors are held at their median, or commonest level, among the presences.
+        """
+        check_is_fitted(self)
+        return response_curves(self._domain, self._typical, self._terms, features, self._average)
+
+    def plot_coefficients(self, path: PathLike | None = None) -> "Figure":
+        """Draw each term's standardised coefficient with its spread, and save it if `path` is given."""
+        from .plots import plot_coefficients
+
+        return plot_coefficients(self.summary(), path)
+
+    def plot_responses(self, path: PathLike | None = None, features: Sequence[Hashable] | None = None) -> "Figure":
+        """Draw the response curves with bands of two spreads, and save them if `path` is given."""
+        from .plots import plot_responses
+
+        return plot_responses(self.response_curves(features), self._domain.schema, path)
+
+    def _encode(self, X: Any) -> Columns:
+        check_is_fitted(self)
+        return self._domain.schema.encode(X, type(self).__name__)
+
+    def _average(self, columns: Columns, shift: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+        terms, coefs = fitted(self._terms), np.array(self._standardised, np.float64)
+        if coefs.shape[1:] != (1 + len(terms),):
+            raise ValueError("This BaggedGLM is damaged: its coefficients do not fit its terms.")
+        coefs = coefs[:1] if sum(self._draws.counts) == len(self._draws.present) else coefs
+        coefs[:, 0] += shift
+        with running(self.n_jobs, self.progress, "Sites", columns.n_rows) as runner:
+            return _core.glm_predict(columns, terms, coefs.ravel(), runner)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+def _fit_part(
+    work: tuple[Columns, list[Term], Draws], start: int, stop: int, runner: Runner
+) -> tuple[np.ndarray, np.ndarray]:
+    return _core.glm_fit(*work, start, stop, runner)

@@ -1,0 +1,75 @@
+"""Pictures of a fitted Bagging GLM."""
+
+from math import ceil
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from hohkit._columns import Schema
+from hohkit._figures import BLUE, GREY, PALE, VERMILION, Picture, finish, styled, wrap
+from hohkit._files import PathLike
+
+_MOST_TERMS, _MOST_PANELS, _PANELS_A_ROW = 40, 24, 4
+_MOST_LEVELS = 12
+
+
+@styled
+def plot_coefficients(summary: pd.DataFrame, path: PathLike | None) -> Picture:
+    used = summary[summary["left_out"] == ""]
+    shown = used.loc[used["effect"].abs().nlargest(_MOST_TERMS).index[::-1]]
+    figure = Picture(figsize=(6.5, 1.2 + 0.22 * len(shown)), layout="constrained")
+    axes = figure.subplots()
+    rows, effects, reach = np.arange(len(shown)), shown["effect"], 2 * shown["effect_spread"]
+    colours = [BLUE if effect > 0 else VERMILION for effect in effects]
+    axes.axvline(0, color=PALE, zorder=0)
+    axes.hlines(rows, effects - reach, effects + reach, colors=colours, alpha=0.35, linewidth=4)
+    axes.scatter(effects, rows, c=colours, s=16, zorder=3)
+    axes.set_yticks(rows, [wrap(term, 40, 1) for term in shown["term"]])
+    axes.set_xlabel("Change in log-odds for one standard deviation, or from the first level")
+    cut = f"The {len(shown)} largest of {len(used)} terms. " if len(shown) < len(used) else ""
+    axes.set_title(f"{cut}Bars: two spreads across draws, not confidence intervals", size=8, color=GREY)
+    return finish(figure, path)
+
+
+@styled
+def plot_responses(curves: pd.DataFrame, schema: Schema, path: PathLike | None) -> Picture:
+    panels = sorted(curves.groupby("feature", sort=False), key=lambda item: -np.ptp(item[1]["suitability"]))
+    shown = panels[:_MOST_PANELS]
+    n_columns = max(1, min(_PANELS_A_ROW, len(shown)))
+    n_rows = max(1, ceil(len(shown) / n_columns))
+    figure = Picture(figsize=(max(5, 0.6 + 2.1 * n_columns), 0.4 + 1.8 * n_rows), layout="constrained")
+    for position, (name, curve) in enumerate(shown):
+        axes = figure.add_subplot(n_rows, n_columns, position + 1, ylim=(-0.02, 1.02), yticks=[0, 0.5, 1])
+        _draw_curve(axes, curve, bool(schema.type(schema.names.index(name)).levels))
+        axes.set_xlabel(wrap(name, 28, 2))
+        if position % n_columns:
+            axes.tick_params(labelleft=False)
+        else:
+            axes.set_ylabel("Suitability")
+    cut = f"The {len(shown)} strongest of {len(panels)} predictors. " if len(shown) < len(panels) else ""
+    figure.suptitle(f"{cut}Bands: two spreads across draws, not confidence intervals", size=8, color=GREY)
+    return finish(figure, path)
+
+
+def _draw_curve(axes: Axes, curve: pd.DataFrame, has_levels: bool) -> None:
+    middle, reach = curve["suitability"], 2 * curve["spread"]
+    low, high = (middle - reach).clip(0, 1), (middle + reach).clip(0, 1)
+    if has_levels:
+        positions, stride = np.arange(len(curve)), ceil(len(curve) / _MOST_LEVELS)
+        axes.vlines(positions, low, high, color=BLUE, alpha=0.25, linewidth=5)
+        axes.scatter(positions, middle, color=BLUE, s=14)
+        labels = [wrap(level, 14, 1) for level in curve["value"]]
+        axes.set_xticks(positions[::stride], labels[::stride], rotation=35, ha="right", size=7)
+        axes.set_xlim(-0.5, len(curve) - 0.5)
+        return
+    values = curve["value"].infer_objects()
+    if values.dtype.kind == "m":
+        values = values / pd.Timedelta(days=1)
+        axes.xaxis.set_major_formatter("{x:g} d")
+    elif values.dtype.kind == "M":
+        axes.tick_params("x", labelrotation=35, labelsize=7)
+    if values.dtype.kind != "M":
+        axes.locator_params("x", nbins=4)
+    axes.fill_between(values, low, high, color=BLUE, alpha=0.2, linewidth=0)
+    axes.plot(values, middle, color=BLUE)

@@ -1,0 +1,155 @@
+//! The passes over a draw's rows: the log-likelihood, Firth's correction, and their gradients.
+//!
+//! The rows of absences are negated. A row's product with the coefficients is then its margin, the log-odds
+//! of the class that was observed, and a row of zeros changes no gradient.
+
+use pulp::{Simd, WithSimd};
+
+use super::cholesky::Cholesky;
+use super::design::{Design, tile_indexes};
+use super::lanes::{Block, Lanes};
+
+/// The bands that stay in the first cache between margins and gradient. The product of their probabilities,
+/// each at least a half, cannot underflow.
+const PANEL: usize = 32;
+/// Independent sums that hide the latency of a multiply-add.
+const CHAINS: usize = 4;
+
+/// What the last [`Likelihood`] pass found for each row.
+pub struct Fitted {
+    pub margins: Vec<Block>,
+    /// The probability of the class that was not observed.
+    residuals: Vec<Block>,
+    /// The variance of the response.
+    pub weights: Vec<Block>,
+}
+
+impl Fitted {
+    pub fn new(design: &Design) -> Self {
+        let zeros = vec![Block::default(); design.n_bands()];
+        Self { margins: zeros.clone(), residuals: zeros.clone(), weights: zeros }
+    }
+}
+
+pub struct Score {
+    /// Up to a constant.
+    pub log_likelihood: f64,
+    /// Whether no row lies on the wrong side.
+    pub faultless: bool,
+}
+
+/// Fills `fitted`, and adds the gradient of the log-likelihood to `gradient`.
+pub struct Likelihood<'a> {
+    pub design: &'a Design,
+    pub coefs: &'a [f64],
+    pub fitted: &'a mut Fitted,
+    pub gradient: &'a mut [f64],
+}
+
+impl WithSimd for Likelihood<'_> {
+    type Output = Score;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Score {
+        let Self { design, coefs, fitted, gradient } = self;
+        let (zero, one) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0));
+        let (mut wrong_side, mut log_likelier) = (zero, 0.0);
+        let outputs = fitted.residuals.chunks_mut(PANEL).zip(fitted.weights.chunks_mut(PANEL));
+        for ((panel, margins), (residuals, weights)) in
+            design.panels(PANEL).zip(fitted.margins.chunks_mut(PANEL)).zip(outputs)
+        {
+            multiply(simd, panel, coefs, margins);
+            let mut likelier = one;
+            for ((margin, residual), weight) in margins.iter().zip(&mut *residuals).zip(weights) {
+                let margin = Lanes::load(simd, margin);
+                let (odds_for, odds_against) = margin.exp_fraction();
+                let share = one / (odds_for + odds_against);
+                let (observed, other) = (odds_for * share, odds_against * share);
+                (*residual, *weight) = (other.block, (observed * other).block);
+                // log σ(m) = log σ(|m|) + min(m, 0), which takes one logarithm a panel.
+                likelier = likelier * observed.max(other);
+                wrong_side = wrong_side + margin.min(zero);
+            }
+            log_likelier += libm::log(likelier.block.0.iter().product());
+            add_rows(simd, panel, residuals, gradient);
+        }
+        Score { log_likelihood: log_likelier + wrong_side.sum(), faultless: wrong_side.sum() == 0.0 }
+    }
+}
+
+/// Adds the gradient of Firth's penalty, half the log-determinant of `information`, to `gradient`.
+pub struct FirthGradient<'a> {
+    pub design: &'a Design,
+    pub fitted: &'a Fitted,
+    pub information: &'a Cholesky,
+    pub gradient: &'a mut [f64],
+    pub scratch: &'a mut Vec<Block>,
+}
+
+impl WithSimd for FirthGradient<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { design, fitted, information, gradient, scratch } = self;
+        scratch.resize(PANEL + design.n_terms, Block::default());
+        let (pulls, solved) = scratch.split_at_mut(PANEL);
+        let inputs = fitted.residuals.chunks(PANEL).zip(fitted.weights.chunks(PANEL));
+        for (panel, (residuals, weights)) in design.panels(PANEL).zip(inputs) {
+            for (index, band) in panel.chunks_exact(design.n_terms).enumerate() {
+                solved.copy_from_slice(band);
+                let mut distance = Lanes::splat(simd, 0.0);
+                for (term, &reciprocal) in information.reciprocals.iter().enumerate() {
+                    let value = Lanes::load(simd, &solved[term]);
+                    distance = (value * value).mul_add(Lanes::splat(simd, reciprocal), distance);
+                    let negated = Lanes::splat(simd, 0.0) - value;
+                    for (later, &multiple) in solved[term + 1..].iter_mut().zip(information.row(term)) {
+                        *later =
+                            negated.mul_add(Lanes::splat(simd, multiple), Lanes::load(simd, later)).block;
+                    }
+                }
+                let leverage = distance * Lanes::load(simd, &weights[index]);
+                let towards_half = Lanes::load(simd, &residuals[index]) - Lanes::splat(simd, 0.5);
+                pulls[index] = (leverage * towards_half).block;
+            }
+            add_rows(simd, panel, pulls, gradient);
+        }
+    }
+}
+
+/// Sets `products` to the panel times `coefs`.
+#[inline(always)]
+fn multiply<S: Simd>(simd: S, panel: &[Block], coefs: &[f64], products: &mut [Block]) {
+    let n_bands = products.len();
+    for first in (0..n_bands).step_by(CHAINS) {
+        let indexes = tile_indexes::<CHAINS>(first, n_bands);
+        let bands = indexes.map(|index| &panel[index * coefs.len()..][..coefs.len()]);
+        let mut sums = [Lanes::splat(simd, 0.0); CHAINS];
+        for (term, &coef) in coefs.iter().enumerate() {
+            for (sum, band) in sums.iter_mut().zip(bands) {
+                *sum = Lanes::load(simd, &band[term]).mul_add(Lanes::splat(simd, coef), *sum);
+            }
+        }
+        for (index, sum) in indexes.into_iter().zip(sums) {
+            products[index] = sum.block;
+        }
+    }
+}
+
+/// Adds each row of the panel, times its factor, to `totals`.
+#[inline(always)]
+fn add_rows<S: Simd>(simd: S, panel: &[Block], factors: &[Block], totals: &mut [f64]) {
+    let n_terms = totals.len();
+    for (tile, totals) in totals.chunks_mut(CHAINS).enumerate() {
+        let terms = tile_indexes::<CHAINS>(tile * CHAINS, n_terms);
+        let mut sums = [Lanes::splat(simd, 0.0); CHAINS];
+        for (band, factor) in panel.chunks_exact(n_terms).zip(factors) {
+            for (sum, term) in sums.iter_mut().zip(terms) {
+                *sum = Lanes::load(simd, &band[term]).mul_add(Lanes::load(simd, factor), *sum);
+            }
+        }
+        for (total, sum) in totals.iter_mut().zip(sums) {
+            *total += sum.sum();
+        }
+    }
+}

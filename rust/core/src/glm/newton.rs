@@ -1,0 +1,192 @@
+//! Maximises the likelihood of one draw, with or without a penalty.
+//!
+//! The information matrix costs far more than a gradient. So the first steps borrow that of the pooled fit,
+//! and the draw's own is computed again only after the margins have moved. Secants make up the difference.
+
+use super::cholesky::{Cholesky, subtract};
+use super::design::Design;
+use super::lanes::Block;
+use super::likelihood::{FirthGradient, Fitted, Likelihood};
+use super::secants::Secants;
+use crate::Result;
+use crate::parallel::Job;
+use crate::simd::Width;
+
+const BORROWED_STEPS: usize = 2;
+/// While no margin moves further than this, the information stays within a factor of e.
+const MOST_DRIFT: f64 = 1.0;
+/// No step changes a coefficient by more than this multiple of the largest one, plus one.
+const MOST_GROWTH: f64 = 10.0;
+const MOST_HALVINGS: usize = 30;
+/// A relative fall of the objective that may be mere rounding.
+const ROUNDING: f64 = 1e-10;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Penalty {
+    None,
+    Firth,
+    /// The precision of a normal prior on every coefficient but the intercept.
+    Ridge(f64),
+}
+
+impl Penalty {
+    /// The most steps, and the relative size of a step that ends the search.
+    fn limits(self) -> (usize, f64) {
+        match self {
+            Self::None => (60, 1e-9),
+            Self::Firth | Self::Ridge(_) => (200, 1e-7),
+        }
+    }
+}
+
+pub struct Problem<'a> {
+    pub design: &'a Design,
+    pub penalty: Penalty,
+    /// The terms to fit. The others stay at 0.
+    pub free: &'a [bool],
+}
+
+pub struct Solution {
+    pub coefs: Vec<f64>,
+    /// False if there is no single, finite maximum. The coefficients are then the last ones reached.
+    pub converged: bool,
+}
+
+struct Point {
+    coefs: Vec<f64>,
+    objective: f64,
+    gradient: Vec<f64>,
+    /// Proves that the likelihood has no maximum.
+    separates: bool,
+}
+
+/// Room for the fits of designs of one size.
+pub struct Solver<'a> {
+    width: Width,
+    job: &'a Job<'a>,
+    fitted: Fitted,
+    pub information: Cholesky,
+    /// The margins at which `information` was computed. Empty before that.
+    anchor: Vec<Block>,
+    scratch: Vec<Block>,
+}
+
+impl<'a> Solver<'a> {
+    pub fn new(design: &Design, width: Width, job: &'a Job) -> Self {
+        let (fitted, information) = (Fitted::new(design), Cholesky::zeros(design.n_terms));
+        Self { width, job, fitted, information, anchor: Vec::new(), scratch: Vec::new() }
+    }
+
+    /// `guess` approximates the information at `start`.
+    pub fn maximise(
+        &mut self,
+        problem: &Problem,
+        start: &[f64],
+        guess: Option<&Cholesky>,
+    ) -> Result<Solution> {
+        let (most_steps, tolerance) = problem.penalty.limits();
+        let start = start.iter().zip(problem.free).map(|(&coef, &free)| if free { coef } else { 0.0 });
+        let mut point = self.evaluate(problem, start.collect())?;
+        let mut secants = Secants::default();
+        self.anchor.clear();
+        for count in 0..most_steps {
+            if point.separates || !point.objective.is_finite() {
+                break;
+            }
+            let borrowed = guess.filter(|_| count < BORROWED_STEPS);
+            // Firth's objective has already brought the information up to date.
+            if borrowed.is_none() && problem.penalty != Penalty::Firth && self.has_drifted() {
+                if !self.update_information(problem)? {
+                    break;
+                }
+                self.anchor.clone_from(&self.fitted.margins);
+                secants.forget();
+            }
+            let mut step = secants.step(borrowed.unwrap_or(&self.information), &point.gradient);
+            let settled = |(step, coef): (&f64, &f64)| step.abs() <= tolerance * (1.0 + coef.abs());
+            if borrowed.is_none() && step.iter().zip(&point.coefs).all(settled) {
+                subtract(&mut point.coefs, -1.0, &step);
+                return Ok(Solution { coefs: point.coefs, converged: true });
+            }
+            let Some(next) = self.climb(problem, &point, &mut step)? else { break };
+            subtract(&mut point.gradient, 1.0, &next.gradient);
+            secants.record(step, point.gradient);
+            point = next;
+        }
+        Ok(Solution { coefs: point.coefs, converged: false })
+    }
+
+    /// Shortens `step` until the objective does not fall, and returns where it leads.
+    fn climb(&mut self, problem: &Problem, from: &Point, step: &mut [f64]) -> Result<Option<Point>> {
+        if !step.iter().all(|change| change.is_finite()) {
+            return Ok(None);
+        }
+        let largest = |values: &[f64]| values.iter().fold(0.0, |most, value| value.abs().max(most));
+        let mut factor = (MOST_GROWTH * (1.0 + largest(&from.coefs)) / largest(step)).min(1.0);
+        for _ in 0..MOST_HALVINGS {
+            step.iter_mut().for_each(|change| *change *= factor);
+            let coefs = from.coefs.iter().zip(&*step).map(|(coef, change)| coef + change).collect();
+            let next = self.evaluate(problem, coefs)?;
+            if next.objective >= from.objective - ROUNDING * (1.0 + from.objective.abs()) {
+                return Ok(Some(next));
+            }
+            factor = 0.5;
+        }
+        Ok(None)
+    }
+
+    fn evaluate(&mut self, problem: &Problem, coefs: Vec<f64>) -> Result<Point> {
+        self.job.check()?;
+        let design = problem.design;
+        let mut gradient = vec![0.0; coefs.len()];
+        let fitted = &mut self.fitted;
+        let score =
+            self.width.dispatch(Likelihood { design, coefs: &coefs, fitted, gradient: &mut gradient });
+        let mut point = Point { coefs, objective: score.log_likelihood, gradient, separates: false };
+        match problem.penalty {
+            Penalty::None => point.separates = score.faultless && point.coefs.iter().any(|&coef| coef != 0.0),
+            Penalty::Ridge(precision) => {
+                let slopes = &point.coefs[1..];
+                point.objective -= 0.5 * precision * slopes.iter().map(|slope| slope * slope).sum::<f64>();
+                subtract(&mut point.gradient[1..], precision, slopes);
+            }
+            Penalty::Firth if self.update_information(problem)? => {
+                let Self { fitted, information, scratch, .. } = self;
+                let gradient = &mut point.gradient;
+                self.width.dispatch(FirthGradient { design, fitted, information, gradient, scratch });
+                point.objective += 0.5 * self.information.log_determinant();
+            }
+            Penalty::Firth => point.objective = f64::NEG_INFINITY,
+        }
+        Ok(point)
+    }
+
+    /// Factorises the information at the point last evaluated, and tells whether it has full rank.
+    fn update_information(&mut self, problem: &Problem) -> Result<bool> {
+        let information = &mut self.information;
+        information.matrix.fill(0.0);
+        problem.design.add_products(&self.fitted.weights, &mut information.matrix, self.width, self.job)?;
+        if let Penalty::Ridge(precision) = problem.penalty {
+            information.diagonal().skip(1).for_each(|cell| *cell += precision);
+        }
+        Ok(information.factorise(problem.free, self.width))
+    }
+
+    fn has_drifted(&self) -> bool {
+        let far = |(now, then): (&Block, &Block)| {
+            now.0.iter().zip(&then.0).fold(false, |far, (now, then)| far | ((now - then).abs() > MOST_DRIFT))
+        };
+        self.anchor.is_empty() || self.fitted.margins.iter().zip(&self.anchor).any(far)
+    }
+
+    /// Which terms of the design the earlier ones do not explain.
+    pub fn independent_terms(&mut self, design: &Design) -> Result<Vec<bool>> {
+        self.fitted.weights.fill(Block::ONES);
+        self.update_information(&Problem {
+            design,
+            penalty: Penalty::None,
+            free: &vec![true; design.n_terms],
+        })?;
+        Ok(self.information.kept().collect())
+    }
+}
