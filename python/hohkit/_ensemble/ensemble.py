@@ -1,0 +1,157 @@
+"""The public face of the readers."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from hohkit import _core
+from hohkit._columns import Columns
+from hohkit._parallel import running
+from hohkit._saved import Saved
+
+from . import node_table, sources
+from .binding import rebind, require_known_levels
+from .model import Model, OwnModel, Task
+from .nodes import starts_of
+
+if TYPE_CHECKING:
+    from .pipeline import Preparation
+
+
+class TreeEnsemble(Saved):
+    """The splits of a fitted tree model, read exactly: every row reaches the library's own leaf.
+
+    Make one with `from_model` or `from_table`. Its length is the number of trees.
+
+    Attributes
+    ----------
+    task : {"classification", "regression"} or None
+        None where the source does not say, as for node tables.
+    classes : ndarray or None
+        The model's class labels, in its own order.
+    feature_names : list or None
+        The columns that X must have. None if the model was fitted without names, and goes by position.
+    """
+
+    def __init__(self, model: Model, preparation: "Preparation | None" = None) -> None:
+        self._model = model
+        self._preparation = preparation
+
+    @classmethod
+    def from_model(cls, model: Any) -> Self:
+        """Read a fitted model.
+
+        Parameters
+        ----------
+        model : estimator, booster, path, DataFrame or TreeEnsemble
+            A tree, forest or boosted model of scikit-learn, XGBoost, LightGBM or hohkit, which may be inside
+            a pipeline or a fitted search. A path names a file from XGBoost's or LightGBM's `save_model`, and
+            is never unpickled. A frame is a node table.
+
+        Returns
+        -------
+        TreeEnsemble
+
+        Raises
+        ------
+        TypeError, ValueError
+            If the model is not fitted, or some part of it cannot be read exactly. The message names the part.
+        """
+        if isinstance(model, cls):
+            return model
+        steps, trees = sources.read(model)
+        if not steps:
+            return cls(trees)
+        from .pipeline import Preparation
+
+        return cls(trees, Preparation(steps))
+
+    @classmethod
+    def from_table(cls, nodes: Any) -> Self:
+        """Read trees from a table with one row a node.
+
+        Parameters
+        ----------
+        nodes : DataFrame
+            With the columns `tree`, `node`, `left`, `right`, `feature` and `threshold`. A tree's first row is
+            its root, a leaf has no feature, and values up to the threshold go left. A split on a factor lists
+            the levels that go left in a column `levels`, as a list or its JSON text.
+
+            Missing values go to the side that a column `missing` names ("left" or "right"), or else to the
+            heavier child: by a column `n` of node sizes, or without one by the rows of X.
+
+        Returns
+        -------
+        TreeEnsemble
+        """
+        return cls(node_table.read(nodes))
+
+    @property
+    def task(self) -> Task | None:
+        return self._model.task
+
+    @property
+    def classes(self) -> np.ndarray | None:
+        return self._model.classes
+
+    @property
+    def feature_names(self) -> list[Hashable] | None:
+        names = (self._preparation or self._model).names
+        return None if names is None else list(names)
+
+    def apply(self, X: Any, *, n_jobs: int | None = -1) -> np.ndarray:
+        """Find the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            The rows as the model, or its pipeline, takes them. A frame's columns are matched by name.
+        n_jobs : int, default -1
+            The number of threads; -1 uses all cores.
+
+        Returns
+        -------
+        ndarray of shape (rows, trees)
+            The library's own leaf numbers. A boosted model of several classes has its trees round by round.
+        """
+        model = self._model
+        trees, columns = (
+            self._preparation.view(model, X) if self._preparation else model.view(model.select(X))
+        )
+        with running(n_jobs) as runner:
+            leaves = trees.apply(columns, runner)
+        if model.leaf_numbers is None:
+            return leaves
+        return model.leaf_numbers[leaves + starts_of(trees.arrays()["tree_sizes"])]
+
+    def bind(self, X: Any) -> tuple[_core.Trees, Columns]:
+        """Rewrite the trees so that they test the columns of X itself, with every transformer undone.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            As for `apply`.
+
+        Returns
+        -------
+        trees, columns
+            The core's trees and the typed columns that they test, among which a column of numbers that the
+            model takes as categories has levels. Every row of X reaches the same leaves as in `apply`, known
+            here by their positions in their trees. Sets hold only the levels that occur in X.
+        """
+        model = self._model
+        if self._preparation:
+            return self._preparation.bind(model, X)
+        table = model.select(X)
+        trees, seen = model.view(table, allow_infinite=False)
+        if isinstance(model, OwnModel | node_table.TableModel):
+            return trees, seen
+        require_known_levels(seen, table)
+        return rebind(trees, seen, table, None)
+
+    def __len__(self) -> int:
+        return len(self._model.trees)
+
+    def __repr__(self) -> str:
+        return f"<TreeEnsemble of {len(self):,} trees{f' for {self.task}' if self.task else ''}>"

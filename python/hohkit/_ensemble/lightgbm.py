@@ -1,0 +1,153 @@
+"""Reads LightGBM's wrappers, boosters and saved models, through their text form."""
+
+import json
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hohkit import _core
+from hohkit._checks import listing
+from hohkit._columns import Columns
+
+from .model import Model, as_numbers, as_table, level_columns, select_columns
+from .nodes import (
+    MISSING_RIGHT,
+    SET_LEFT,
+    ZERO_BAND,
+    ZERO_IS_MISSING,
+    Nodes,
+    bits_of,
+    starts_of,
+)
+
+# A node's decision_type holds two flags, and then its way with missing values.
+_CATEGORICAL, _DEFAULT_LEFT = 1, 2
+_MISSING_AS_ZERO, _ZERO_AS_MISSING = 0, 1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class LightGBMModel(Model):
+    #: The levels of the training frame's category columns. The model does not say which columns those were.
+    frame_levels: list[list[Any]]
+    #: The features that it splits by sets.
+    categorical: list[int]
+
+    def select(self, X: Any) -> Any:
+        table = as_table(X)
+        if isinstance(table, np.ndarray) and table.dtype.kind in "iu":
+            table = table.astype(np.float32)
+        # An array holds codes rather than levels, so it must stay one.
+        names = None if self.frame_levels and isinstance(table, np.ndarray) else self.names
+        return select_columns(table, names, self.trees.n_features, lambda name: str(name).replace(" ", "_"))
+
+    def view(self, table: Any, *, allow_infinite: bool = True) -> tuple[_core.Trees, Columns]:
+        if not isinstance(table, pd.DataFrame) or not self.frame_levels:
+            return super().view(table, allow_infinite=allow_infinite)
+        found = level_columns(table)
+        if len(found) < len(self.frame_levels):
+            # Levels that are numbers lose their type on the way through a file.
+            found = sorted({*found, *self.categorical})
+        if len(found) != len(self.frame_levels):
+            raise ValueError(
+                f"The LightGBM model was fitted on {len(self.frame_levels)} category columns, "
+                f"but X has {len(found)}: {listing(table.columns[found]) or 'none'}."
+            )
+        levels = dict(zip(found, map(tuple, self.frame_levels), strict=True))
+        return self.trees, as_numbers(table, levels, allow_infinite)
+
+
+def read(model: Any) -> Model:
+    if not hasattr(model, "booster_"):
+        return replace(read_text(model.model_to_string()), frame_levels=model.pandas_categorical or [])
+    classes = getattr(model, "classes_", None)
+    return replace(
+        read(model.booster_), task="regression" if classes is None else "classification", classes=classes
+    )
+
+
+def read_text(text: str) -> LightGBMModel:
+    body, ended, tail = text.partition("\nend of trees")
+    if not ended:
+        raise ValueError("The LightGBM model is cut short.")
+    header, *trees = map(_fields, body.split("\nTree="))
+    if not trees:
+        raise ValueError("The model holds no trees.")
+    names = tuple(header["feature_names"].split(" "))
+    objective = header.get("objective", "custom").split(" ")[0]
+    n_classes = 2 if objective == "binary" else int(header["num_class"])
+    stored = re.search(r"^pandas_categorical:(.*)$", tail, re.MULTILINE)
+    nodes, leaf_numbers = _nodes(trees)
+    return LightGBMModel(
+        trees=nodes.build(len(names)),
+        names=None if names == tuple(f"Column_{j}" for j in range(len(names))) else names,
+        task="classification" if n_classes > 1 else None if objective == "custom" else "regression",
+        classes=np.arange(n_classes) if n_classes > 1 else None,
+        leaf_numbers=leaf_numbers,
+        frame_levels=(json.loads(stored[1]) if stored else None) or [],
+        categorical=[
+            j for j, values in enumerate(header["feature_infos"].split(" ")) if values[0] not in "[n"
+        ],
+    )
+
+
+def _fields(block: str) -> dict[str, str]:
+    return {key: value for key, _, value in (line.partition("=") for line in block.split("\n"))}
+
+
+def _nodes(trees: list[dict[str, str]]) -> tuple[Nodes, np.ndarray]:
+    """LightGBM numbers splits and leaves apart. Here each tree's leaves follow its splits."""
+
+    def gathered(key: str, dtype: type = np.int64) -> np.ndarray:
+        return np.array(" ".join(tree[key] for tree in trees).split(), dtype)
+
+    n_splits = gathered("num_leaves") - 1
+    kind, threshold = gathered("decision_type"), gathered("threshold", np.float64)
+    if n_splits.min() < 0 or n_splits.sum() != len(kind):
+        raise ValueError("its trees do not have the stated numbers of leaves")
+    sizes = 2 * n_splits + 1
+    leaf_numbers = np.arange(sizes.sum()) - np.repeat(starts_of(sizes) + n_splits, sizes)
+    splits, first_leaf = np.flatnonzero(leaf_numbers < 0), np.repeat(n_splits, n_splits)
+
+    def scattered(values: np.ndarray, for_leaves: int = 0) -> np.ndarray:
+        entries = np.full(len(leaf_numbers), for_leaves, values.dtype)
+        entries[splits] = values
+        return entries
+
+    def children(key: str) -> np.ndarray:
+        child = gathered(key)
+        return scattered(np.where(child < 0, first_leaf + ~child, child))
+
+    has_set, missing = kind & _CATEGORICAL != 0, kind >> 2
+    missing_right = np.where(missing == _MISSING_AS_ZERO, threshold < 0, kind & _DEFAULT_LEFT == 0)
+    flags = missing_right * MISSING_RIGHT + (missing == _ZERO_AS_MISSING) * ZERO_IS_MISSING
+    # Values within the band are read as zero before they are compared.
+    edge = np.where(threshold < 0, np.nextafter(-ZERO_BAND, -1), ZERO_BAND)
+    nodes = Nodes(
+        tree_sizes=sizes,
+        feature=scattered(gathered("split_feature"), -1),
+        left=children("left_child"),
+        right=children("right_child"),
+        threshold=scattered(np.where(abs(threshold) <= ZERO_BAND, edge, threshold)),
+        flags=scattered(np.where(has_set, SET_LEFT | MISSING_RIGHT, flags)),
+    )
+    if has_set.any():
+        # The threshold of a split by a set is the number of that set within its tree.
+        n_sets = gathered("num_cat")
+        numbers = np.repeat(starts_of(n_sets), n_splits)[has_set] + threshold[has_set].astype(np.intp)
+        owners = np.empty(len(numbers), np.intp)
+        owners[numbers] = splits[has_set]
+        sets, levels = _sets([tree for tree, count in zip(trees, n_sets, strict=True) if count])
+        nodes.replace_sets(owners[sets], levels)
+    return nodes, leaf_numbers.astype(np.int32)
+
+
+def _sets(trees: list[dict[str, str]]) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a set's number and one of its levels."""
+    n_words = np.concatenate([np.diff(np.array(tree["cat_boundaries"].split(), np.intp)) for tree in trees])
+    words = np.array(" ".join(tree["cat_threshold"] for tree in trees).split(), np.uint32)
+    firsts, bits = 32 * starts_of(n_words), np.flatnonzero(bits_of(words))
+    sets = np.searchsorted(firsts, bits, side="right") - 1
+    return sets, bits - firsts[sets]

@@ -1,0 +1,197 @@
+"""Reads trees from a table with one row a node, as any library can export."""
+
+import json
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hohkit import _core
+from hohkit._checks import listing, require_known
+from hohkit._columns import Columns, ColumnType, as_frame
+
+from .model import Model, as_table, positions_of
+from .nodes import MISSING_RIGHT, SET, SET_LEFT, Nodes, starts_of
+
+_COLUMNS = ("tree", "node", "left", "right", "feature", "threshold")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TableModel(Model):
+    """Its features are the columns that the table names, and its levels those that it lists, as text."""
+
+    names: tuple[Any, ...]
+    #: Whether the table says where missing values go.
+    knows_missing: bool
+
+    def select(self, X: Any) -> Any:
+        return as_table(X)
+
+    def view(self, table: Any, *, allow_infinite: bool = True) -> tuple[_core.Trees, Columns]:
+        nodes, positions = Nodes.of(self.trees), np.array(self._positions(table), np.intp)
+        if self.levels:
+            if hasattr(table, "tocsc"):
+                raise TypeError("The node table splits by levels, which a sparse X cannot hold.")
+            table = as_frame(table).copy(deep=False)
+            for j in positions[list(self.levels)]:
+                table.isetitem(j, table.iloc[:, j].astype("category"))
+        columns = Columns.of(table)
+        self._require_numbers(nodes, positions, columns)
+        self._number_levels(nodes, positions, columns)
+        nodes.feature = np.append(positions, -1)[nodes.feature]
+        trees = nodes.build(len(columns.names))
+        return trees, columns
+
+    def _positions(self, table: Any) -> list[int]:
+        """Features are found by name. Whole numbers that are not names are positions from 0."""
+        named = isinstance(table, pd.DataFrame)
+        found = [_text(name) for name in table.columns] if named else [f"x{j}" for j in range(table.shape[1])]
+        wanted = [_text(name) for name in self.names]
+        if not set(wanted) <= set(found) and all(isinstance(name, Real) for name in self.names):
+            found = [str(j) for j in range(table.shape[1])]
+        return positions_of(wanted, found)
+
+    def _require_numbers(self, nodes: Nodes, positions: np.ndarray, columns: Columns) -> None:
+        by_threshold = np.unique(nodes.feature[(nodes.feature >= 0) & (nodes.flags & SET == 0)])
+        for j in positions[by_threshold]:
+            if columns.schema.type(j).kind not in ("number", "boolean"):
+                raise TypeError(
+                    f"The node table splits column {columns.names[j]!r} at a threshold, but it does not hold "
+                    "numbers. List the levels that go left in the table's column 'levels'."
+                )
+
+    def _number_levels(self, nodes: Nodes, positions: np.ndarray, columns: Columns) -> None:
+        """Renumbers the sets by the levels of X, and drops those that X lacks."""
+        features, codes = nodes.feature[nodes.set_nodes], np.empty(len(nodes.set_nodes), np.intp)
+        for feature, listed in self.levels.items():
+            here = features == feature
+            codes[here] = _codes(listed, columns.schema.type(positions[feature]))[nodes.set_levels[here]]
+        nodes.replace_sets(nodes.set_nodes[codes >= 0], codes[codes >= 0])
+
+
+def read(nodes: Any) -> TableModel:
+    table = _tidied(as_frame(nodes, "nodes"))
+    trees = pd.factorize(table["tree"])[0]
+    sizes = np.bincount(trees)
+    firsts = np.repeat(starts_of(sizes), sizes)
+    feature, names = pd.factorize(table["feature"])
+    inner = feature >= 0
+    left, right = _children(table, trees, inner)
+    _require_trees(table, np.flatnonzero(inner), left[inner], right[inner], firsts)
+    has_set = inner & table["levels"].notna().to_numpy() if "levels" in table else np.zeros_like(inner)
+    threshold = pd.to_numeric(table["threshold"], errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    _refuse(table, inner & ~has_set & np.isnan(threshold), "has a feature, but no number as its threshold")
+    missing_right = _missing_right(table, inner, left, right)
+    flags = has_set * SET_LEFT + (0 if missing_right is None else missing_right * MISSING_RIGHT)
+    result = Nodes(sizes, feature, left - firsts, right - firsts, threshold, flags)
+    levels = _read_sets(table, result, np.flatnonzero(has_set))
+    numbers = table["node"].to_numpy()
+    return TableModel(
+        trees=result.build(len(names)),
+        names=tuple(
+            int(name) if _text(name).isdecimal() and isinstance(name, Real) else name for name in names
+        ),
+        levels=levels,
+        leaf_numbers=None if np.array_equal(numbers, np.arange(len(table)) - firsts) else numbers,
+        knows_missing=missing_right is not None,
+    )
+
+
+def _tidied(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows tree after tree, with empty text as missing."""
+    for name in _COLUMNS:
+        require_known(name, table.columns, "node table column")
+    if table.columns.has_duplicates:
+        raise ValueError(
+            f"The node table repeats the column {listing(table.columns[table.columns.duplicated()])}."
+        )
+    if table.empty:
+        raise ValueError("The node table has no rows.")
+    for name in ("tree", "node"):
+        if (gaps := table[name].isna().to_numpy()).any():
+            raise ValueError(f"Row {gaps.argmax() + 1:,} of the node table has no {name!r}.")
+    table = table.iloc[np.argsort(pd.factorize(table["tree"])[0], kind="stable")].reset_index(drop=True)
+    for name in table.columns.intersection(["feature", "levels"]):
+        table[name] = table[name].mask(table[name].eq("").fillna(False))
+    return table
+
+
+def _children(table: pd.DataFrame, trees: np.ndarray, inner: np.ndarray) -> list[np.ndarray]:
+    """The rows of each node's left and right child."""
+    codes, labels = pd.factorize(table["node"])
+    keys = pd.Index(trees * len(labels) + codes)
+    _refuse(table, keys.duplicated(), "appears twice")
+    children = []
+    for side in ("left", "right"):
+        child = labels.get_indexer(table[side])
+        rows = np.where(child < 0, -1, keys.get_indexer(trees * len(labels) + child))
+        _refuse(table, inner & (rows < 0), f"has a feature, but its {side} child is not in that tree")
+        children.append(rows)
+    return children
+
+
+def _require_trees(
+    table: pd.DataFrame, parents: np.ndarray, left: np.ndarray, right: np.ndarray, roots: np.ndarray
+) -> None:
+    rows = np.arange(len(table))
+    n_parents = np.bincount(np.concatenate([left, right]), minlength=len(table))
+    _refuse(table, (rows == roots) & (n_parents > 0), "is a child, but a tree's first row must be its root")
+    _refuse(table, n_parents > 1, "is a child more than once")
+    ancestor = rows.copy()
+    ancestor[left] = ancestor[right] = parents
+    # Each round doubles the distance climbed.
+    for _ in range(int((rows - roots).max()).bit_length()):
+        ancestor = ancestor[ancestor]
+    _refuse(table, ancestor != roots, "cannot be reached from that tree's first row")
+
+
+def _missing_right(
+    table: pd.DataFrame, inner: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> np.ndarray | None:
+    if "missing" in table:
+        _refuse(
+            table, inner & ~table["missing"].isin(["left", "right"]), "needs 'left' or 'right' as 'missing'"
+        )
+        return table["missing"].isin(["right"]).to_numpy()
+    if "n" in table:
+        size = pd.to_numeric(table["n"], errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        _refuse(table, np.isnan(size), "has no number as 'n'")
+        return size[right] > size[left]
+    return None
+
+
+def _read_sets(table: pd.DataFrame, nodes: Nodes, with_set: np.ndarray) -> dict[int, tuple[str, ...]]:
+    """Stores the sets in `nodes`, and returns the levels that they number."""
+    known: dict[int, dict[str, int]] = {}
+    pairs = []
+    for row, cell in zip(with_set, table["levels"].iloc[with_set] if len(with_set) else (), strict=True):
+        try:
+            listed = json.loads(cell) if isinstance(cell, str) else cell
+        except (ValueError, RecursionError):
+            listed = None
+        if not isinstance(listed, list | tuple | set | np.ndarray):
+            _refuse(table, table.index == row, f'needs a list such as ["a", "b"] as its levels, not {cell!r}')
+        codes = known.setdefault(int(nodes.feature[row]), {})
+        pairs += [(row, codes.setdefault(_text(level), len(codes))) for level in listed]
+    nodes.replace_sets(*np.array(pairs, np.intp).reshape(-1, 2).T)
+    return {feature: tuple(codes) for feature, codes in known.items()}
+
+
+def _codes(listed: tuple[str, ...], type_: ColumnType) -> np.ndarray:
+    position = {_text(level): code for code, level in enumerate(type_.levels)}
+    position |= {text.upper(): position[text] for text in ("True", "False") if text in position} | position
+    return np.array([position.get(level, -1) for level in listed], np.intp)
+
+
+def _text(value: Any) -> str:
+    """One spelling for 2, 2.0 and "2", which files do not tell apart."""
+    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
+
+
+def _refuse(table: pd.DataFrame, wrong: Any, problem: str) -> None:
+    if wrong.any():
+        row = int(np.argmax(wrong))
+        tree, node = (_text(table[name].iloc[row]) for name in ("tree", "node"))
+        raise ValueError(f"In the node table, node {node} of tree {tree} {problem}.")
