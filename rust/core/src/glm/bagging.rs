@@ -7,6 +7,7 @@ use super::design::Design;
 use super::draws::Draws;
 use super::lanes::Block;
 use super::newton::{Penalty, Problem, Solver};
+use super::separation::Suspects;
 use super::terms::Terms;
 use crate::data::Values;
 use crate::parallel::Job;
@@ -56,26 +57,32 @@ pub fn fit(
     let start = Start::pooled(&rows, width, job)?;
     let mut template = Design::zeros(draws.n_rows_a_model(), terms.count());
     rows.place(&mut template, 0, &draws.kept, draws.presences_kept, job)?;
+    let suspects = Suspects::new(&template, draws.kept.len(), width, job)?;
 
     let workspace = || (template.clone(), draws.sampler(), Solver::new(&template, width, job));
     let fitted = job.map_with(models, workspace, |(design, sampler, solver), model| {
         rows.place(design, draws.kept.len(), sampler.draw(model), !draws.presences_kept, job)?;
-        let model = fit_draw(design, draws.n_rows_a_model(), &start, solver);
+        let model = fit_draw(design, draws.n_rows_a_model(), &start, &suspects, solver);
         job.advance(1);
         model
     })?;
     Ok(if draws.all_alike() { vec![fitted[0].clone(); n_wanted] } else { fitted })
 }
 
-fn fit_draw(design: &Design, n_rows: usize, start: &Start, solver: &mut Solver) -> Result<Model> {
+fn fit_draw(
+    design: &Design,
+    n_rows: usize,
+    start: &Start,
+    suspects: &Suspects,
+    solver: &mut Solver,
+) -> Result<Model> {
     let all = vec![true; design.n_terms];
     let attempt = |solver: &mut Solver, method, penalty, free: &[bool], guess| -> Result<Option<Model>> {
         let solution = solver.maximise(&Problem { design, penalty, free }, &start.coefs, guess)?;
         Ok(solution.converged.then_some(Model { coefs: solution.coefs, method }))
     };
     if design.n_terms <= n_rows {
-        // Such a term is typically a level that only one class has.
-        let separated = design.has_one_signed_term();
+        let separated = suspects.separate(design);
         let guess = start.information.as_ref();
         if !separated
             && let Some(model) = attempt(solver, Method::MaximumLikelihood, Penalty::None, &all, guess)?

@@ -8,7 +8,7 @@ const LEAST_PIVOT: f64 = 1e-10;
 /// A symmetric matrix, and after [`Cholesky::factorise`] its factors UᵀDU, with ones on the diagonal of U.
 #[derive(Clone)]
 pub struct Cholesky {
-    /// Row by row. Only the upper triangle counts.
+    /// Row by row. Only the upper triangle is read. U is then stored there, and Uᵀ below.
     pub matrix: Vec<f64>,
     /// The reciprocals of D, and 0 for a term that is left out.
     pub reciprocals: Vec<f64>,
@@ -40,7 +40,7 @@ impl Cholesky {
                     for (other, target) in (term + 1..).zip(below.chunks_exact_mut(size)) {
                         let multiple = row[other] * reciprocals[term];
                         subtract(&mut target[other..], multiple, &row[other..]);
-                        row[other] = multiple;
+                        (row[other], target[term]) = (multiple, multiple);
                     }
                 }
             },
@@ -54,13 +54,29 @@ impl Cholesky {
 
     /// The part of a row of U to the right of the diagonal.
     #[inline(always)]
-    pub fn row(&self, term: usize) -> &[f64] {
+    fn row(&self, term: usize) -> &[f64] {
         let size = self.reciprocals.len();
         &self.matrix[term * size..][term + 1..size]
     }
 
+    /// The part of a column of U above the diagonal.
+    #[inline(always)]
+    pub fn column(&self, term: usize) -> &[f64] {
+        &self.matrix[term * self.reciprocals.len()..][..term]
+    }
+
     pub fn log_determinant(&self) -> f64 {
         -self.reciprocals.iter().filter(|&&value| value > 0.0).map(|&value| libm::log(value)).sum::<f64>()
+    }
+
+    /// The weights with which a term that was left out and the earlier ones sum to zero.
+    pub fn null_vector(&self, left_out: usize) -> Vec<f64> {
+        let mut vector = vec![0.0; self.reciprocals.len()];
+        vector[left_out] = 1.0;
+        for term in (0..left_out).rev() {
+            vector[term] = -dot(self.row(term), &vector[term + 1..]);
+        }
+        vector
     }
 
     /// Replaces a right-hand side by the solution, which is 0 for the terms left out.

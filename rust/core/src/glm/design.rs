@@ -45,17 +45,6 @@ impl Design {
         band.iter_mut().zip(values).for_each(|(block, value)| block.0[row % LANES] = value);
     }
 
-    /// Whether some term has values of one sign only, zeros aside.
-    pub fn has_one_signed_term(&self) -> bool {
-        (0..self.n_terms).any(|term| {
-            let has = |sign: f64, band: &[Block]| band[term].0.iter().any(|value| sign * value > 0.0);
-            // The classes lie at opposite ends, so looking from both usually stops at once.
-            let ends = || self.bands().zip(self.bands().rev());
-            let found = |sign| ends().any(|(early, late)| has(sign, early) || has(sign, late));
-            found(1.0) != found(-1.0)
-        })
-    }
-
     /// Adds the upper triangle of XᵀWX to the square matrix `sums`. Cells below it become meaningless.
     pub fn add_products(&self, weights: &[Block], sums: &mut [f64], width: Width, job: &Job) -> Result<()> {
         for (index, (panel, weights)) in self.panels(PANEL).zip(weights.chunks(PANEL)).enumerate() {
@@ -94,10 +83,11 @@ impl Products<'_> {
                 let columns = tile_indexes::<SIDE>(left, n_terms);
                 let mut tile = [[Lanes::splat(simd, 0.0); SIDE]; SIDE];
                 for (band, weight) in panel.chunks_exact(n_terms).zip(weights) {
+                    let across = columns.map(|column| Lanes::load(simd, &band[column]));
                     for i in 0..SIDE {
                         let weighted = Lanes::load(simd, weight) * Lanes::load(simd, &band[rows[i]]);
                         for j in 0..SIDE {
-                            tile[i][j] = weighted.mul_add(Lanes::load(simd, &band[columns[j]]), tile[i][j]);
+                            tile[i][j] = weighted.mul_add(across[j], tile[i][j]);
                         }
                     }
                 }

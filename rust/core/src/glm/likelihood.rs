@@ -92,29 +92,50 @@ impl WithSimd for FirthGradient<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { design, fitted, information, gradient, scratch } = self;
-        scratch.resize(PANEL + design.n_terms, Block::default());
+        let n_terms = design.n_terms;
+        scratch.resize(PANEL + CHAINS * n_terms, Block::default());
         let (pulls, solved) = scratch.split_at_mut(PANEL);
         let inputs = fitted.residuals.chunks(PANEL).zip(fitted.weights.chunks(PANEL));
         for (panel, (residuals, weights)) in design.panels(PANEL).zip(inputs) {
-            for (index, band) in panel.chunks_exact(design.n_terms).enumerate() {
-                solved.copy_from_slice(band);
-                let mut distance = Lanes::splat(simd, 0.0);
-                for (term, &reciprocal) in information.reciprocals.iter().enumerate() {
-                    let value = Lanes::load(simd, &solved[term]);
-                    distance = (value * value).mul_add(Lanes::splat(simd, reciprocal), distance);
-                    let negated = Lanes::splat(simd, 0.0) - value;
-                    for (later, &multiple) in solved[term + 1..].iter_mut().zip(information.row(term)) {
-                        *later =
-                            negated.mul_add(Lanes::splat(simd, multiple), Lanes::load(simd, later)).block;
-                    }
+            for first in (0..weights.len()).step_by(CHAINS) {
+                let indexes = tile_indexes::<CHAINS>(first, weights.len());
+                let bands = indexes.map(|index| &panel[index * n_terms..][..n_terms]);
+                let distances = squared_distances(simd, bands, information, solved.as_chunks_mut().0);
+                for (index, distance) in indexes.into_iter().zip(distances) {
+                    let leverage = distance * Lanes::load(simd, &weights[index]);
+                    let towards_half = Lanes::load(simd, &residuals[index]) - Lanes::splat(simd, 0.5);
+                    pulls[index] = (leverage * towards_half).block;
                 }
-                let leverage = distance * Lanes::load(simd, &weights[index]);
-                let towards_half = Lanes::load(simd, &residuals[index]) - Lanes::splat(simd, 0.5);
-                pulls[index] = (leverage * towards_half).block;
             }
             add_rows(simd, panel, pulls, gradient);
         }
     }
+}
+
+/// xᵀI⁻¹x for each row x of the bands, by forward substitution.
+#[inline(always)]
+fn squared_distances<S: Simd>(
+    simd: S,
+    bands: [&[Block]; CHAINS],
+    information: &Cholesky,
+    solved: &mut [[Block; CHAINS]],
+) -> [Lanes<S>; CHAINS] {
+    let zeros = [Lanes::splat(simd, 0.0); CHAINS];
+    let mut distances = zeros;
+    for (term, &reciprocal) in information.reciprocals.iter().enumerate() {
+        let mut explained = zeros;
+        for (earlier, &multiple) in solved.iter().zip(information.column(term)) {
+            for (sum, block) in explained.iter_mut().zip(earlier) {
+                *sum = Lanes::load(simd, block).mul_add(Lanes::splat(simd, multiple), *sum);
+            }
+        }
+        for chain in 0..CHAINS {
+            let rest = Lanes::load(simd, &bands[chain][term]) - explained[chain];
+            distances[chain] = (rest * rest).mul_add(Lanes::splat(simd, reciprocal), distances[chain]);
+            solved[term][chain] = rest.block;
+        }
+    }
+    distances
 }
 
 /// Sets `products` to the panel times `coefs`.

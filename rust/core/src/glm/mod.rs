@@ -12,6 +12,7 @@ mod likelihood;
 mod newton;
 mod predict;
 mod secants;
+mod separation;
 mod terms;
 
 pub use bagging::{Method, Model, collinear_terms, fit};

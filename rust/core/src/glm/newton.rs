@@ -3,7 +3,7 @@
 //! The information matrix costs far more than a gradient. So the first steps borrow that of the pooled fit,
 //! and the draw's own is computed again only after the margins have moved. Secants make up the difference.
 
-use super::cholesky::{Cholesky, subtract};
+use super::cholesky::{Cholesky, dot, subtract};
 use super::design::Design;
 use super::lanes::Block;
 use super::likelihood::{FirthGradient, Fitted, Likelihood};
@@ -17,7 +17,7 @@ const BORROWED_STEPS: usize = 2;
 const MOST_DRIFT: f64 = 1.0;
 /// No step changes a coefficient by more than this multiple of the largest one, plus one.
 const MOST_GROWTH: f64 = 10.0;
-const MOST_HALVINGS: usize = 30;
+const MOST_RETREATS: usize = 30;
 /// A relative fall of the objective that may be mere rounding.
 const ROUNDING: f64 = 1e-10;
 
@@ -34,7 +34,7 @@ impl Penalty {
     fn limits(self) -> (usize, f64) {
         match self {
             Self::None => (60, 1e-9),
-            Self::Firth | Self::Ridge(_) => (200, 1e-7),
+            Self::Firth | Self::Ridge(_) => (200, 1e-6),
         }
     }
 }
@@ -87,6 +87,7 @@ impl<'a> Solver<'a> {
         let (most_steps, tolerance) = problem.penalty.limits();
         let start = start.iter().zip(problem.free).map(|(&coef, &free)| if free { coef } else { 0.0 });
         let mut point = self.evaluate(problem, start.collect())?;
+        self.finish_gradient(problem, &mut point);
         let mut secants = Secants::default();
         self.anchor.clear();
         for count in 0..most_steps {
@@ -108,7 +109,8 @@ impl<'a> Solver<'a> {
                 subtract(&mut point.coefs, -1.0, &step);
                 return Ok(Solution { coefs: point.coefs, converged: true });
             }
-            let Some(next) = self.climb(problem, &point, &mut step)? else { break };
+            let Some(mut next) = self.climb(problem, &point, &mut step)? else { break };
+            self.finish_gradient(problem, &mut next);
             subtract(&mut point.gradient, 1.0, &next.gradient);
             secants.record(step, point.gradient);
             point = next;
@@ -123,14 +125,17 @@ impl<'a> Solver<'a> {
         }
         let largest = |values: &[f64]| values.iter().fold(0.0, |most, value| value.abs().max(most));
         let mut factor = (MOST_GROWTH * (1.0 + largest(&from.coefs)) / largest(step)).min(1.0);
-        for _ in 0..MOST_HALVINGS {
+        for _ in 0..MOST_RETREATS {
             step.iter_mut().for_each(|change| *change *= factor);
             let coefs = from.coefs.iter().zip(&*step).map(|(coef, change)| coef + change).collect();
             let next = self.evaluate(problem, coefs)?;
-            if next.objective >= from.objective - ROUNDING * (1.0 + from.objective.abs()) {
+            let fall = from.objective - next.objective;
+            if fall <= ROUNDING * (1.0 + from.objective.abs()) {
                 return Ok(Some(next));
             }
-            factor = 0.5;
+            // The peak of the parabola through both points.
+            let slope = dot(&from.gradient, step);
+            factor = (0.5 * slope / (slope + fall)).max(0.1);
         }
         Ok(None)
     }
@@ -151,14 +156,20 @@ impl<'a> Solver<'a> {
                 subtract(&mut point.gradient[1..], precision, slopes);
             }
             Penalty::Firth if self.update_information(problem)? => {
-                let Self { fitted, information, scratch, .. } = self;
-                let gradient = &mut point.gradient;
-                self.width.dispatch(FirthGradient { design, fitted, information, gradient, scratch });
                 point.objective += 0.5 * self.information.log_determinant();
             }
             Penalty::Firth => point.objective = f64::NEG_INFINITY,
         }
         Ok(point)
+    }
+
+    /// Firth's part of the gradient is costly, so it waits until the point last evaluated is accepted.
+    fn finish_gradient(&mut self, problem: &Problem, point: &mut Point) {
+        if problem.penalty == Penalty::Firth {
+            let Self { fitted, information, scratch, .. } = self;
+            let (design, gradient) = (problem.design, &mut point.gradient);
+            self.width.dispatch(FirthGradient { design, fitted, information, gradient, scratch });
+        }
     }
 
     /// Factorises the information at the point last evaluated, and tells whether it has full rank.
