@@ -18,9 +18,9 @@ if TYPE_CHECKING:
     from ._independence import independence_test as independence_test
     from ._io import read_abundance as read_abundance
     from ._io import read_table as read_table
-    from ._tree import ConditionalSurvivalTree as ConditionalSurvivalTree
-    from ._tree import ConditionalTreeClassifier as ConditionalTreeClassifier
-    from ._tree import ConditionalTreeRegressor as ConditionalTreeRegressor
+    from ._tree.estimators import ConditionalSurvivalTree as ConditionalSurvivalTree
+    from ._tree.estimators import ConditionalTreeClassifier as ConditionalTreeClassifier
+    from ._tree.estimators import ConditionalTreeRegressor as ConditionalTreeRegressor
 
 # Names load on first use, so that the command line starts without scikit-learn or pandas.
 _EXPORTS = {
@@ -33,7 +33,7 @@ _EXPORTS = {
     "_hierarchy": ["compare_hierarchies", "expert_hoh", "machine_hoh"],
     "_independence": ["independence_test"],
     "_io": ["read_abundance", "read_table"],
-    "_tree": ["ConditionalSurvivalTree", "ConditionalTreeClassifier", "ConditionalTreeRegressor"],
+    "_tree.estimators": ["ConditionalSurvivalTree", "ConditionalTreeClassifier", "ConditionalTreeRegressor"],
 }
 _SUBMODULES = ["datasets", "sdm"]
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -1,6 +1,7 @@
 from .decisions import *  # noqa: F403
 from .ensemble import *  # noqa: F403
 from .glm import *  # noqa: F403
+from .tree import *  # noqa: F403
 
 __version__: str
 

@@ -4,7 +4,9 @@ mod decisions;
 mod ensemble;
 mod glm;
 mod runner;
+mod sample;
 mod table;
+mod tree;
 
 use hohkit_core::simd::Width;
 use pyo3::prelude::*;
@@ -21,6 +23,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(simd_width, module)?)?;
     runner::register(module)?;
     ensemble::register(module)?;
+    tree::register(module)?;
     decisions::register(module)?;
     glm::register(module)
 }

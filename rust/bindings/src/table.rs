@@ -34,10 +34,10 @@ impl Columns<'_> {
     }
 
     /// [`Runner::run`] on this table. An error about one feature gets that feature's name.
-    pub fn run<T: Send>(
-        &self,
+    pub fn run<'a, T: Send>(
+        &'a self,
         runner: &Runner,
-        work: impl FnOnce(&Table, &Job) -> hohkit_core::Result<T> + Send,
+        work: impl FnOnce(&Table<'a>, &Job) -> hohkit_core::Result<T> + Send,
     ) -> PyResult<T> {
         let table = self.table()?;
         match runner.run(self.names.py(), |job| Ok(work(&table, job)))? {

@@ -9,5 +9,6 @@ pub mod inference;
 pub mod parallel;
 pub mod random;
 pub mod simd;
+pub mod tree;
 
 pub use error::{Error, Result};

@@ -20,6 +20,8 @@ pub type Watcher<'a> = &'a (dyn Fn(usize) -> bool + Sync);
 
 pub struct Job<'a> {
     threads: usize,
+    /// Its watcher is another job, which any thread may ask.
+    nested: bool,
     watcher: Watcher<'a>,
     last_poll: Mutex<Instant>,
     cancelled: AtomicBool,
@@ -30,6 +32,7 @@ impl<'a> Job<'a> {
     pub fn new(threads: usize, watcher: Watcher<'a>) -> Self {
         Self {
             threads: threads.max(1),
+            nested: false,
             watcher,
             last_poll: Mutex::new(Instant::now()),
             cancelled: AtomicBool::new(false),
@@ -56,7 +59,9 @@ impl<'a> Job<'a> {
 
     /// Fails once the job is cancelled. [`Job::map`] calls it for every item; a long item calls it too.
     pub fn check(&self) -> Result<()> {
-        if rayon::current_thread_index().is_none() {
+        if self.nested {
+            self.poll();
+        } else if rayon::current_thread_index().is_none() {
             let mut last_poll = self.last_poll.lock().unwrap_or_else(PoisonError::into_inner);
             if last_poll.elapsed() >= POLL_INTERVAL {
                 self.poll();
@@ -70,6 +75,12 @@ impl<'a> Job<'a> {
         if !self.cancelled.load(Relaxed) && !(self.watcher)(self.steps()) {
             self.cancelled.store(true, Relaxed);
         }
+    }
+
+    /// Runs one item's `work` on the current thread alone. It can be cancelled, but its steps are not counted.
+    pub fn alone<T>(&self, work: impl FnOnce(&Job) -> T) -> T {
+        let watcher = |_| self.check().is_ok();
+        work(&Job { nested: true, ..Job::new(1, &watcher) })
     }
 
     /// Applies `work` to every item. Calls may nest.

@@ -1,5 +1,11 @@
-//! The table of features, as every method receives it.
+//! The table of features as every method receives it, and the scores and weights that trees work on.
 
+mod sample;
+mod scores;
+mod sort;
 mod table;
 
+pub use sample::{Response, Sample, Weighting, Weights};
+pub use scores::{Entries, Feature, Score, Store, score_features};
+pub use sort::{Keyed, Sorter};
 pub use table::{Column, Sparse, Table, Values};

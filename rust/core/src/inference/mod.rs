@@ -1,4 +1,14 @@
 //! Tests of independence between features and a response.
 
+pub mod blocked;
 pub mod chi_square;
+pub mod cholesky;
+pub mod levels;
 pub mod linear;
+mod permutation;
+mod screen;
+mod search;
+mod strata;
+pub mod subset;
+
+pub use search::{Data, Finding, Goal, Method, TestOptions, search};

@@ -1,0 +1,24 @@
+from typing import Any
+
+import numpy as np
+
+from hohkit._parallel import Runner
+from hohkit._tree.engine import TreeOptions
+from hohkit._tree.training import Training
+
+from .ensemble import Trees
+
+def test_features(
+    training: Training, options: TreeOptions, seed: int, runner: Runner
+) -> dict[str, np.ndarray]: ...
+def grow_tree(
+    training: Training, options: TreeOptions, keep_findings: bool, seed: int, runner: Runner
+) -> dict[str, Any]: ...
+def regrow_trees(
+    training: Training,
+    options: TreeOptions,
+    fraction: float,
+    indexes: tuple[int, int],
+    seed: int,
+    runner: Runner,
+) -> Trees: ...

@@ -1,0 +1,1 @@
+"""Conditional inference trees. Only `estimators` and `base` need scikit-learn."""

@@ -1,0 +1,156 @@
+"""The fit and the structure that conditional trees of every response share."""
+
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hohkit._estimator import TableEstimator
+from hohkit._parallel import running
+
+from .engine import GrownTree, TreeOptions, grow
+from .response import Response
+from .training import Training
+
+PARAMETERS = """
+    Parameters
+    ----------
+    alpha : float
+        A node splits only if its best feature's p-value is below this.
+    test : {"auto", "permutation", "asymptotic"}
+        "auto" shuffles in nodes of up to 10,000 rows, and in larger ones wherever the chi-square tail is unsafe.
+    adjust : bool
+        Adjust p-values for the number of features. Without it, noise splits far more often than `alpha`.
+    scores : {"rank", "raw"}
+        Whether numeric features are tested by their ranks or their values.
+    n_permutations : int
+        Shuffles in a node.
+    min_samples_split, min_samples_leaf : int
+        The fewest rows in a node that is split, and on each side of a split.
+    min_leaf_fraction : float
+        The smallest share of its node on each side of a split.
+    max_depth : int, optional
+        The most splits on a path.
+    random_state, n_jobs, progress
+        The seed, the number of threads, and whether a long fit shows a progress bar.
+
+    Attributes
+    ----------
+    splits_ : pandas.DataFrame
+        One row an inner node, numbered depth first from 0: `node`, `n`, `feature`, `statistic`, `p_value`
+        (adjusted if `adjust`), `df`, `test`, `depth`, the children `left` and `right`, the `threshold` or the
+        `left_levels` that go left, and the side that `missing` values and unseen levels take.
+    n_leaves_ : int
+    """
+
+
+class ConditionalTree(TableEstimator):
+    def __init__(
+        self,
+        alpha: float = 0.05,
+        test: str = "auto",
+        adjust: bool = True,
+        scores: str = "rank",
+        n_permutations: int = 9999,
+        min_samples_split: int = 20,
+        min_samples_leaf: int = 7,
+        min_leaf_fraction: float = 0.01,
+        max_depth: int | None = None,
+        *,
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        progress: bool = True,
+    ) -> None:
+        self.alpha = alpha
+        self.test = test
+        self.adjust = adjust
+        self.scores = scores
+        self.n_permutations = n_permutations
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.min_leaf_fraction = min_leaf_fraction
+        self.max_depth = max_depth
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def _read_response(self, y: Any, n_rows: int) -> Response:
+        raise NotImplementedError
+
+    def _summarise_leaves(self) -> None:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, blocks: Any = None, groups: Any = None) -> Self:
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            Numbers, dates, booleans, text and categories, with or without missing values.
+        y : series, array or frame
+        sample_weight : array, optional
+            A row of whole-number weight k acts as k rows. Other weights are importances of any scale.
+        blocks : array, optional
+            Rows are only compared within a block, such as a study or a site.
+        groups : array, optional
+            Rows of one group, such as the samples of one person, need not be independent.
+        """
+        options = TreeOptions(**{field.name: getattr(self, field.name) for field in fields(TreeOptions)})
+        columns = self._training_columns(X, y)
+        response = self._read_response(y, columns.n_rows)
+        training = Training.of(columns, response, self.scores, sample_weight, blocks=blocks, groups=groups)
+        training.response.require_two_classes()
+        self._grown = grow(training, options, self.random_state, self.n_jobs, self.progress)
+        self._trees, self._response, self._weights = self._grown.trees, training.response, training.weights
+        self._remember(columns.schema)
+        self.splits_ = self._split_table(self._grown)
+        self.n_leaves_ = len(self.splits_) + 1
+        self._summarise_leaves()
+        return self
+
+    def apply(self, X: Any) -> np.ndarray:
+        """The number of the leaf that each row reaches."""
+        columns = self._new_columns(X)
+        with running(self.n_jobs) as runner:
+            return self._trees.apply(columns, runner)[:, 0].astype(np.intp)
+
+    def _leaf_sums(self, values: np.ndarray | None = None) -> np.ndarray:
+        """By node: the weighted sum of `values` over the training rows that end there, or else their weight."""
+        weights = values if self._weights is None else self._weights * (1 if values is None else values)
+        return np.bincount(self._grown.leaves, weights, len(self._grown.sizes))
+
+    def _split_table(self, grown: GrownTree) -> pd.DataFrame:
+        arrays, found = grown.trees.arrays(), grown.findings
+        nodes = found["node"]
+        sets = iter(np.split(arrays["set_levels"], arrays["set_sizes"].cumsum()))
+        missing_right = arrays["flags"][nodes] % 2 == 1
+        thresholds, left_levels = [], []
+        for node, feature, right_is_heavier in zip(nodes, found["feature"], missing_right, strict=True):
+            type_ = self._schema.type(feature)
+            if type_.kind == "category":
+                lighter = set(next(sets))
+                left_levels.append(
+                    tuple(v for at, v in enumerate(type_.levels) if (at in lighter) == right_is_heavier)
+                )
+                thresholds.append(np.nan)
+            else:
+                left_levels.append(None)
+                thresholds.append(type_.decode(arrays["threshold"][node]))
+        return pd.DataFrame(
+            {
+                "node": nodes,
+                "n": grown.sizes[nodes].astype(np.int64),
+                "feature": [self._schema.names[feature] for feature in found["feature"]],
+                "statistic": found["statistic"],
+                "p_value": found["p_adjusted" if self.adjust else "p_value"],
+                "df": found["df"],
+                "test": np.where(found["shuffled"], "permutation", "asymptotic"),
+                "depth": grown.depths[nodes],
+                "left": arrays["left"][nodes],
+                "right": arrays["right"][nodes],
+                "threshold": thresholds,
+                "left_levels": left_levels,
+                "missing": np.where(missing_right, "right", "left"),
+            }
+        )

@@ -1,0 +1,104 @@
+"""Calls of the core that grow trees."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hohkit import _core
+from hohkit._checks import require_choice, require_integer, require_number, seed_of
+from hohkit._parallel import Runner, running, spread
+
+from .training import Training
+
+MOST_PERMUTATIONS = 10_000_000
+
+
+@dataclass(frozen=True)
+class TreeOptions:
+    """The settings of `ConditionalTreeClassifier`, checked. `scores` goes to `Training.of`."""
+
+    alpha: float = 0.05
+    test: str = "auto"
+    adjust: bool = True
+    scores: str = "rank"
+    n_permutations: int = 9999
+    min_samples_split: int = 20
+    min_samples_leaf: int = 7
+    min_leaf_fraction: float = 0.01
+    max_depth: int | None = None
+
+    def __post_init__(self) -> None:
+        require_number("alpha", self.alpha, 0, 1, above=True)
+        require_choice("test", self.test, ("auto", "permutation", "asymptotic"))
+        require_choice("adjust", self.adjust, (True, False))
+        require_choice("scores", self.scores, ("rank", "raw"))
+        require_integer("n_permutations", self.n_permutations, 1, MOST_PERMUTATIONS)
+        require_integer("min_samples_split", self.min_samples_split, 1)
+        require_integer("min_samples_leaf", self.min_samples_leaf, 1)
+        require_number("min_leaf_fraction", self.min_leaf_fraction, 0, 0.5)
+        if self.max_depth is not None:
+            require_integer("max_depth", self.max_depth, 0)
+        object.__setattr__(self, "adjust", bool(self.adjust))
+
+    def require_reachable_alpha(self) -> None:
+        if self.test != "asymptotic" and self.alpha * (self.n_permutations + 1) <= 1:
+            raise ValueError(
+                f"With n_permutations={self.n_permutations} no p-value can fall below alpha={self.alpha}. "
+                f"Use more than {int(1 / self.alpha):,} permutations."
+            )
+
+
+@dataclass(frozen=True, eq=False)
+class GrownTree:
+    """One tree, its nodes numbered depth first from 0. `trees.arrays()` gives its splits.
+
+    `findings` has one entry for each inner node's chosen feature, in the arrays `node`, `feature`, `statistic`,
+    `df`, `p_value`, `p_adjusted` and `shuffled`. With `keep_findings` it has every tested feature of every tested
+    node instead, strongest first. A leaf's p-values are coarse, because its shuffles stop early.
+    """
+
+    trees: _core.Trees
+    #: By node: its rows, counting their frequencies, and its depth.
+    sizes: np.ndarray
+    depths: np.ndarray
+    #: By training row.
+    leaves: np.ndarray
+    findings: dict[str, np.ndarray]
+
+
+def grow(
+    training: Training,
+    options: TreeOptions,
+    random_state: Any = 0,
+    n_jobs: int | None = -1,
+    progress: bool = False,
+    *,
+    keep_findings: bool = False,
+) -> GrownTree:
+    """Grow a tree. For some of the rows, make a `Training` of `columns.take(rows)` and `response.take(rows)`."""
+    options.require_reachable_alpha()
+    with running(n_jobs, progress, "Shuffles") as runner:
+        return GrownTree(**_core.grow_tree(training, options, keep_findings, seed_of(random_state), runner))
+
+
+def regrow(
+    training: Training,
+    options: TreeOptions,
+    count: int,
+    fraction: float = 0.632,
+    random_state: Any = 0,
+    n_jobs: int | None = -1,
+    progress: bool = False,
+) -> list[_core.Trees]:
+    """Grow `count` trees, in one part or several, each on a fraction of the groups or else of the rows."""
+    options.require_reachable_alpha()
+    work = training, options, fraction, seed_of(random_state)
+    return spread(_regrow_part, work, count, n_jobs=n_jobs, progress=progress, label="Subsamples")
+
+
+def _regrow_part(
+    work: tuple[Training, TreeOptions, float, int], start: int, stop: int, runner: Runner
+) -> _core.Trees:
+    training, options, fraction, seed = work
+    return _core.regrow_trees(training, options, fraction, (start, stop), seed, runner)

@@ -1,0 +1,143 @@
+"""The kinds of response, and the scores that each gives the linear statistic."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+import pandas as pd
+
+from hohkit._checks import listing
+from hohkit._columns import ColumnType, as_frame, as_series
+from hohkit._columns.frames import is_frame
+
+from .survival import logrank_scores
+
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """`values` holds each row's position in `classes`, its numbers, or its time and event."""
+
+    kind: Literal["classes", "ordered", "numbers", "survival"]
+    names: tuple[Hashable, ...]
+    values: np.ndarray
+    classes: np.ndarray = field(default_factory=lambda: np.empty(0))
+    #: For ordered classes: each one's position among all levels, used or not.
+    positions: np.ndarray | None = None
+
+    @classmethod
+    def of_classes(cls, y: Any, n_rows: int) -> Self:
+        """Classes are sorted, unless `y` is an ordered category, which keeps its order."""
+        series = _complete(as_series(y, "y", n_rows))
+        if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered:
+            positions, labels = np.unique(series.cat.codes.to_numpy(), return_inverse=True)
+            levels = np.asarray(series.cat.categories)[positions]
+            return cls("ordered", (series.name,), labels.astype(np.uint32), levels, positions.astype(float))
+        if series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed"):
+            raise TypeError(
+                f"Unknown label type: the response {series.name!r} mixes types: {listing(series.unique())}."
+            )
+        codes, found = pd.factorize(series.infer_objects())
+        classes, places = np.unique(np.asarray(found), return_inverse=True)
+        if (
+            classes.dtype.kind in "fc"
+            and not (np.isfinite(classes) & (classes == classes.real.round())).all()
+        ):
+            raise ValueError(
+                f"Unknown label type: the response {series.name!r} is continuous or infinite "
+                f"({listing(classes[::-1], 3)}), not classes. Use a regressor."
+            )
+        if len(classes) > MOST_CLASSES:
+            raise ValueError(
+                f"The response {series.name!r} has {len(classes):,} classes; the limit is {MOST_CLASSES:,}."
+            )
+        return cls("classes", (series.name,), places.astype(np.uint32)[codes], classes)
+
+    @classmethod
+    def of_numbers(cls, y: Any, n_rows: int) -> Self:
+        columns = _columns_of(y, n_rows)
+        return cls("numbers", tuple(column.name for column in columns), _numbers(columns))
+
+    @classmethod
+    def of_survival(cls, y: Any, n_rows: int) -> Self:
+        columns = _columns_of(y, n_rows)
+        if len(columns) != 2:
+            raise ValueError(
+                f"A survival response needs two columns, time and event, but y has {len(columns)}."
+            )
+        (time, event), values = (column.name for column in columns), _numbers(columns)
+        if not np.isin(values[:, 1], (0, 1)).all():
+            found = listing(np.unique(values[:, 1]), 4)
+            raise ValueError(
+                f"The event column {event!r}, y's second, must hold 1 or 0 (censored), not {found}."
+            )
+        if not values[:, 1].any():
+            raise ValueError(f"The event column {event!r} holds no event.")
+        if (values[:, 0] < 0).any():
+            raise ValueError(f"The time column {time!r} holds negative times.")
+        return cls("survival", (time, event), values)
+
+    @classmethod
+    def infer(cls, y: Any, n_rows: int) -> Self:
+        """Numbers if `y` holds numbers, and otherwise classes."""
+        columns = _columns_of(y, n_rows)
+        numeric = len(columns) > 1 or ColumnType.of(columns[0]).kind == "number"
+        return cls.of_numbers(y, n_rows) if numeric else cls.of_classes(y, n_rows)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, values=self.values[rows])
+
+    def require_two_classes(self) -> None:
+        if len(self.classes) and (self.values == self.values[0]).all():
+            only = listing([self.classes[self.values[0]]])
+            raise ValueError(
+                f"The response {self.names[0]!r} has only one class, {only}. At least two are needed."
+            )
+
+    def scores(self, weights: np.ndarray | None) -> tuple[np.ndarray, int] | np.ndarray:
+        """For the core: labels and the number of classes, or a matrix of numbers."""
+        if self.kind == "classes":
+            return self.values, len(self.classes)
+        if self.positions is not None:
+            return self.positions[self.values][:, None]
+        if self.kind == "survival":
+            return logrank_scores(self.values[:, 0], self.values[:, 1], weights)[:, None]
+        return np.ascontiguousarray(np.ldexp(self.values, -self.exponents()))
+
+    def exponents(self) -> np.ndarray:
+        """The powers of two that bring each column near 1, so that squares neither overflow nor vanish."""
+        return np.frexp(np.abs(self.values).max(axis=0))[1]
+
+
+def _columns_of(y: Any, n_rows: int) -> list[pd.Series]:
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        y = pd.DataFrame(y)
+    if not is_frame(y) and (getattr(y, "ndim", None) or np.asarray(y, dtype=object).ndim) < 2:
+        return [_complete(as_series(y, "y", n_rows))]
+    frame = as_frame(y, "y") if is_frame(y) else as_frame(y, "y").add_prefix("y")
+    if frame.shape[1] == 0:
+        raise ValueError("The response y has no columns.")
+    return [_complete(as_series(column, "y", n_rows)) for _, column in frame.items()]
+
+
+def _complete(series: pd.Series) -> pd.Series:
+    if missing := int(series.isna().sum()):
+        raise ValueError(
+            f"The response {series.name!r} is missing (NaN) in {missing:,} rows. Leave those rows out."
+        )
+    return series
+
+
+def _numbers(columns: list[pd.Series]) -> np.ndarray:
+    values = np.empty((len(columns[0]), len(columns)))
+    for position, column in enumerate(columns):
+        if ColumnType.of(column).kind not in ("number", "boolean"):
+            raise TypeError(
+                f"The response {column.name!r} must hold numbers, not {listing(column.unique(), 3)}."
+            )
+        values[:, position] = column.to_numpy(np.float64)
+        if np.isinf(values[:, position]).any():
+            raise ValueError(f"The response {column.name!r} contains infinity.")
+    return values

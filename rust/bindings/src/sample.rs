@@ -1,0 +1,57 @@
+//! Borrows Python's `hohkit._tree.training.Training` as the core's scored data.
+
+use hohkit_core::data::{Response, Sample, Weights};
+use hohkit_core::inference::Data;
+use hohkit_core::parallel::Job;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+
+use crate::runner::Runner;
+use crate::table::Columns;
+
+#[derive(FromPyObject)]
+enum Scores<'py> {
+    Classes(PyReadonlyArray1<'py, u32>, usize),
+    Numbers(PyReadonlyArray2<'py, f64>),
+}
+
+#[derive(FromPyObject)]
+pub struct Training<'py> {
+    pub columns: Columns<'py>,
+    ranked: PyReadonlyArray1<'py, bool>,
+    response_scores: Scores<'py>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    weights_are_frequencies: bool,
+    blocks: Option<PyReadonlyArray1<'py, u32>>,
+    groups: Option<PyReadonlyArray1<'py, u32>>,
+}
+
+impl Training<'_> {
+    pub fn sample(&self) -> PyResult<Sample<'_>> {
+        let response = match &self.response_scores {
+            Scores::Classes(labels, count) => Response::Classes { labels: labels.as_slice()?, count: *count },
+            Scores::Numbers(values) => {
+                Response::Numbers { values: values.as_slice()?, width: values.shape()[1] }
+            }
+        };
+        let weights = match &self.weights {
+            None => Weights::Equal,
+            Some(weights) if self.weights_are_frequencies => Weights::Frequency(weights.as_slice()?),
+            Some(weights) => Weights::Importance(weights.as_slice()?),
+        };
+        let blocks = self.blocks.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        let groups = self.groups.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        Ok(Sample { response, weights, blocks, groups })
+    }
+
+    /// Scores the features, and runs `work` on them without the GIL.
+    pub fn run<T: Send>(
+        &self,
+        runner: &Runner,
+        work: impl FnOnce(&Data, &Job) -> hohkit_core::Result<T> + Send,
+    ) -> PyResult<T> {
+        let (sample, ranked) = (self.sample()?, self.ranked.as_slice()?);
+        self.columns
+            .run(runner, |table, job| job.in_pool(|| work(&Data::new(*table, ranked, sample, job)?, job)))
+    }
+}

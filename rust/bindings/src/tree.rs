@@ -1,0 +1,124 @@
+//! Bindings of `hohkit_core::inference` and `hohkit_core::tree`.
+
+use hohkit_core::inference::{self, Finding, Method, TestOptions};
+use hohkit_core::random::Seed;
+use hohkit_core::simd::Width;
+use hohkit_core::tree::{self, TreeOptions};
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::ensemble::Trees;
+use crate::runner::Runner;
+use crate::sample::Training;
+
+/// Python's `hohkit._tree.engine.TreeOptions`.
+#[derive(FromPyObject)]
+struct Options {
+    test: String,
+    n_permutations: usize,
+    alpha: f64,
+    adjust: bool,
+    min_samples_split: f64,
+    min_samples_leaf: f64,
+    min_leaf_fraction: f64,
+    max_depth: Option<usize>,
+}
+
+impl Options {
+    fn core(&self, keep_findings: bool) -> TreeOptions {
+        let method = match self.test.as_str() {
+            "asymptotic" => Method::Asymptotic,
+            "permutation" => Method::Permutation,
+            _ => Method::Auto,
+        };
+        TreeOptions {
+            test: TestOptions { method, n_permutations: self.n_permutations, width: Width::chosen() },
+            alpha: self.alpha,
+            adjust: self.adjust,
+            min_samples_split: self.min_samples_split,
+            min_samples_leaf: self.min_samples_leaf,
+            min_leaf_fraction: self.min_leaf_fraction,
+            max_depth: self.max_depth.unwrap_or(usize::MAX),
+            keep_findings,
+        }
+    }
+}
+
+fn finding_arrays<'py>(py: Python<'py>, findings: &[Finding]) -> PyResult<Bound<'py, PyDict>> {
+    let out = PyDict::new(py);
+    out.set_item("feature", PyArray1::from_iter(py, findings.iter().map(|finding| finding.feature as i64)))?;
+    out.set_item(
+        "statistic",
+        PyArray1::from_iter(py, findings.iter().map(|finding| finding.test.statistic)),
+    )?;
+    out.set_item("df", PyArray1::from_iter(py, findings.iter().map(|finding| finding.test.df as i64)))?;
+    out.set_item("p_value", PyArray1::from_iter(py, findings.iter().map(|finding| finding.p_value)))?;
+    out.set_item("p_adjusted", PyArray1::from_iter(py, findings.iter().map(|finding| finding.p_adjusted)))?;
+    out.set_item("shuffled", PyArray1::from_iter(py, findings.iter().map(|finding| finding.shuffled)))?;
+    Ok(out)
+}
+
+#[pyfunction]
+fn test_features<'py>(
+    py: Python<'py>,
+    training: Training,
+    options: Options,
+    seed: u64,
+    runner: Runner,
+) -> PyResult<Bound<'py, PyDict>> {
+    let options = options.core(true).test;
+    let findings = training.run(&runner, |data, job| {
+        inference::search(data, &data.subset(&data.all_rows()), &options, None, Seed(seed), job)
+    })?;
+    finding_arrays(py, &findings)
+}
+
+#[pyfunction]
+fn grow_tree<'py>(
+    py: Python<'py>,
+    training: Training,
+    options: Options,
+    keep_findings: bool,
+    seed: u64,
+    runner: Runner,
+) -> PyResult<Bound<'py, PyDict>> {
+    let options = options.core(keep_findings);
+    let (grown, n_features) = training.run(&runner, |data, job| {
+        Ok((tree::grow(data, data.all_rows(), &options, Seed(seed), job)?, data.features.len()))
+    })?;
+    let numbered = grown.nodes.iter().enumerate();
+    let (nodes, findings): (Vec<i64>, Vec<Finding>) = numbered
+        .flat_map(|(node, record)| record.findings.iter().map(move |&found| (node as i64, found)))
+        .unzip();
+    let (out, findings) = (PyDict::new(py), finding_arrays(py, &findings)?);
+    findings.set_item("node", nodes.into_pyarray(py))?;
+    out.set_item("findings", findings)?;
+    out.set_item("sizes", PyArray1::from_iter(py, grown.nodes.iter().map(|node| node.size)))?;
+    out.set_item("depths", PyArray1::from_iter(py, grown.nodes.iter().map(|node| node.depth as i64)))?;
+    out.set_item("leaves", grown.leaves.into_pyarray(py))?;
+    out.set_item("trees", Trees { trees: vec![grown.tree], n_features })?;
+    Ok(out)
+}
+
+#[pyfunction]
+fn regrow_trees(
+    training: Training,
+    options: Options,
+    fraction: f64,
+    indexes: (usize, usize),
+    seed: u64,
+    runner: Runner,
+) -> PyResult<Trees> {
+    let options = options.core(false);
+    training.run(&runner, |data, job| {
+        let trees = tree::regrow(data, &options, fraction, indexes.0..indexes.1, Seed(seed), job)?;
+        Ok(Trees { trees, n_features: data.features.len() })
+    })
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(test_features, module)?)?;
+    module.add_function(wrap_pyfunction!(grow_tree, module)?)?;
+    module.add_function(wrap_pyfunction!(regrow_trees, module)?)
+}

@@ -1,0 +1,140 @@
+//! Turns blocks, importance weights and groups into *units* that can be shuffled within strata.
+//!
+//! Without groups a unit is a row. With them, each group's mean is one unit, shuffled among groups of similar
+//! size, and each row is another, shuffled within its group.
+
+use super::blocked::{Blocked, centre_known};
+use super::levels::LevelSums;
+use super::linear::Test;
+use super::subset::Subset;
+use crate::data::{Feature, Sample};
+use crate::{Error, Result};
+
+/// Limits on a feature's levels: times the response's dimension, and times the rows.
+const MOST_COMPONENTS: usize = 1000;
+const MOST_CELLS: usize = 1 << 27;
+
+/// The largest ratio within a stratum. Neither is a ratio of small whole numbers, where rounding would decide.
+const SIMILAR_WEIGHT: f64 = 1.47;
+const SIMILAR_SIZE: f64 = 2.09;
+const SMALLEST_FULL_STRATUM: usize = 10;
+
+pub struct Strata<'a> {
+    subset: &'a Subset,
+    fold_weights: bool,
+    /// The positions in each group.
+    groups: Vec<Vec<usize>>,
+    pub blocked: Blocked,
+}
+
+impl<'a> Strata<'a> {
+    pub fn new(sample: &Sample, subset: &'a Subset) -> Self {
+        let (rows, fold_weights) = (subset.rows(), sample.weights.importances().is_some());
+        let code =
+            |codes: Option<&[u32]>, position: usize| codes.map_or(0, |codes| codes[rows[position] as usize]);
+        let user_blocks: Vec<u32> = (0..rows.len()).map(|position| code(sample.blocks, position)).collect();
+        let mut blocks = user_blocks.clone();
+        if fold_weights {
+            refine(&mut blocks, &subset.weights, SIMILAR_WEIGHT);
+        }
+        let mut response = subset.orthonormal();
+        let mut counts = subset.counts[..rows.len()].to_vec();
+        let mut groups = Vec::new();
+        if sample.groups.is_some() {
+            let mut positions: Vec<usize> = (0..rows.len()).collect();
+            positions.sort_by_key(|&position| (code(sample.groups, position), blocks[position]));
+            let same_group = |a: &usize, b: &usize| code(sample.groups, *a) == code(sample.groups, *b);
+            groups = positions.chunk_by(same_group).map(<[usize]>::to_vec).collect();
+            let means = |values: &[f64]| -> Vec<f64> {
+                let mean = |group: &Vec<usize>| {
+                    let origin = values[group[0]];
+                    origin + group.iter().map(|&at| values[at] - origin).sum::<f64>() / group.len() as f64
+                };
+                groups.iter().map(mean).collect()
+            };
+
+            let mut between: Vec<u32> = groups.iter().map(|group| user_blocks[group[0]]).collect();
+            refine(
+                &mut between,
+                &groups.iter().map(|group| group.len() as f64).collect::<Vec<_>>(),
+                SIMILAR_SIZE,
+            );
+            if fold_weights {
+                refine(&mut between, &means(&subset.weights), SIMILAR_WEIGHT);
+            }
+            let cells: Vec<_> =
+                positions.chunk_by(|a, b| same_group(a, b) && blocks[*a] == blocks[*b]).collect();
+            for (number, cell) in cells.into_iter().enumerate() {
+                cell.iter().for_each(|&position| blocks[position] = (groups.len() + number) as u32);
+            }
+            blocks.extend(between);
+            response.iter_mut().for_each(|channel| channel.extend(means(channel)));
+            counts.resize(blocks.len(), 1.0);
+        }
+        Self { subset, fold_weights, groups, blocked: Blocked::new(&blocks, &counts, &counts, &response) }
+    }
+
+    /// The feature's columns by unit, NaN where it is missing: its score, or all levels but one.
+    pub fn columns(&self, index: usize, feature: &Feature) -> Result<Vec<Vec<f64>>> {
+        let mut scores = Vec::new();
+        feature.gather(self.subset.rows(), &mut scores);
+        let Some(n_levels) = feature.levels else { return Ok(vec![self.by_unit(scores)]) };
+        let mut levels = LevelSums::default();
+        levels.fill(self.subset, &scores, n_levels);
+        let most = (MOST_COMPONENTS / self.subset.rank()).min(MOST_CELLS / scores.len());
+        if levels.n_slots() > most {
+            let problem = format!(
+                "has {} levels, but with blocks, studies or importance weights the limit for this table is \
+                 {most}. Merge its rare levels or leave it out.",
+                levels.n_slots()
+            );
+            return Err(Error::Feature { index, problem });
+        }
+        let indicator = |&level: &u32| {
+            let is_level = |&code: &f64| if code.is_nan() { code } else { f64::from(code as u32 == level) };
+            self.by_unit(scores.iter().map(is_level).collect())
+        };
+        Ok(levels.levels.iter().skip(1).map(indicator).collect())
+    }
+
+    fn by_unit(&self, mut scores: Vec<f64>) -> Vec<f64> {
+        centre_known(&mut scores, &self.subset.weights);
+        if self.fold_weights {
+            scores.iter_mut().zip(&self.subset.weights).for_each(|(score, weight)| *score *= weight);
+        }
+        for group in &self.groups {
+            // The best weight for a group whose rows correlate by a half. Any weight keeps the test valid.
+            let known = group.iter().map(|&position| scores[position]).filter(|score| !score.is_nan());
+            scores.push(known.reduce(|a, b| a + b).map_or(f64::NAN, |sum| sum / (group.len() + 1) as f64));
+        }
+        scores
+    }
+
+    /// Tests a feature that is known in all of the subset's rows.
+    pub fn test(&self, index: usize, feature: &Feature) -> Result<Option<Test>> {
+        let columns: Vec<_> =
+            self.columns(index, feature)?.iter().map(|column| self.blocked.centre(column)).collect();
+        if columns.is_empty() {
+            return Ok(None);
+        }
+        let (t, factor) = self.blocked.moments(&columns);
+        Ok((factor.rank() > 0).then(|| Test { statistic: factor.norm(&t), df: factor.rank() }))
+    }
+}
+
+/// Divides each stratum further, into runs of similar `values`. Equal values stay together.
+fn refine(strata: &mut [u32], values: &[f64], largest_ratio: f64) {
+    let mut order: Vec<usize> = (0..strata.len()).collect();
+    order.sort_by(|&a, &b| strata[a].cmp(&strata[b]).then(values[a].total_cmp(&values[b])));
+    let full = strata.len().isqrt().max(SMALLEST_FULL_STRATUM);
+    let old = strata.to_vec();
+    let (mut stratum, mut start) = (0, 0);
+    for (place, &unit) in order.iter().enumerate() {
+        let (first, previous) = (order[start], order[place.saturating_sub(1)]);
+        let is_full = place - start >= full && values[unit] > values[previous] * (1.0 + 1e-9);
+        if old[unit] != old[first] || is_full || values[unit] > largest_ratio * values[first] {
+            (stratum, start) = (stratum + 1, place);
+        }
+        strata[unit] = stratum;
+    }
+}

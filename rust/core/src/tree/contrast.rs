@@ -1,0 +1,124 @@
+//! The statistic of a cut, kept up to date as rows or levels move to its left side.
+
+use crate::inference::blocked::Blocked;
+use crate::inference::cholesky::Factor;
+use crate::inference::levels::LevelSums;
+use crate::inference::subset::Subset;
+
+pub trait Contrast {
+    /// Moves an item to the left side if `sign` is 1, and back if it is -1.
+    fn shift(&mut self, item: usize, sign: f64);
+    /// The statistic up to a constant factor, as a numerator and a denominator, which saves a division.
+    fn statistic(&mut self) -> (f64, f64);
+}
+
+/// Rows, for a response of one channel.
+pub struct Single<'a> {
+    subset: &'a Subset,
+    weighted: &'a [f64],
+    sum: f64,
+    left: f64,
+}
+
+impl<'a> Single<'a> {
+    pub fn new(subset: &'a Subset, weighted: &'a [f64]) -> Self {
+        Self { subset, weighted, sum: 0.0, left: 0.0 }
+    }
+}
+
+impl Contrast for Single<'_> {
+    #[inline(always)]
+    fn shift(&mut self, position: usize, sign: f64) {
+        self.sum += sign * self.weighted[position];
+        self.left += sign * self.subset.weights[position];
+    }
+
+    #[inline(always)]
+    fn statistic(&mut self) -> (f64, f64) {
+        (self.sum * self.sum, self.left * (self.subset.weight - self.left))
+    }
+}
+
+/// Rows, or the slots of `levels`, for a response of any number of channels.
+pub struct Channels<'a> {
+    subset: &'a Subset,
+    levels: Option<&'a LevelSums>,
+    sums: &'a mut [f64],
+    left: f64,
+}
+
+impl<'a> Channels<'a> {
+    pub fn new(subset: &'a Subset, levels: Option<&'a LevelSums>, sums: &'a mut Vec<f64>) -> Self {
+        sums.clear();
+        sums.resize(subset.n_channels(), 0.0);
+        Self { subset, levels, sums, left: 0.0 }
+    }
+}
+
+impl Contrast for Channels<'_> {
+    #[inline(always)]
+    fn shift(&mut self, item: usize, sign: f64) {
+        if let Some(levels) = self.levels {
+            self.sums.iter_mut().zip(levels.sums(item)).for_each(|(sum, part)| *sum += sign * part);
+            self.left += sign * levels.weights[item];
+        } else {
+            self.subset.accumulate(item, sign, self.sums);
+            self.left += sign * self.subset.weights[item];
+        }
+    }
+
+    #[inline(always)]
+    fn statistic(&mut self) -> (f64, f64) {
+        (self.subset.norm(self.sums, self.left), self.left * (self.subset.weight - self.left))
+    }
+}
+
+/// Rows, or the `members` of levels, compared only within their blocks.
+pub struct WithinBlocks {
+    blocked: Blocked,
+    members: Option<Vec<Vec<u32>>>,
+    /// By position: its block and its place, unless it is alone in its block.
+    homes: Vec<Option<(usize, usize)>>,
+    /// By block: the weight on the left side, and in all.
+    weights: Vec<(f64, f64)>,
+    t: Vec<f64>,
+    covariance: Vec<f64>,
+    factor: Factor,
+}
+
+impl WithinBlocks {
+    pub fn new(subset: &Subset, blocks: &[u32], members: Option<Vec<Vec<u32>>>) -> Self {
+        let blocks: Vec<u32> = subset.rows().iter().map(|&row| blocks[row as usize]).collect();
+        let blocked = Blocked::new(&blocks, &subset.weights, &subset.counts, &subset.orthonormal());
+        let (mut homes, mut weights) = (vec![None; blocks.len()], Vec::new());
+        for (block, span) in blocked.spans.iter().enumerate() {
+            span.clone().for_each(|place| homes[blocked.units[place] as usize] = Some((block, place)));
+            weights.push((0.0, blocked.weights[span.clone()].iter().sum()));
+        }
+        let (t, covariance) = (vec![0.0; subset.rank()], vec![0.0; subset.rank().pow(2)]);
+        Self { blocked, members, homes, weights, t, covariance, factor: Factor::default() }
+    }
+}
+
+impl Contrast for WithinBlocks {
+    fn shift(&mut self, item: usize, sign: f64) {
+        let alone = [item as u32];
+        let positions = self.members.as_ref().map_or(&alone[..], |members| &members[item]);
+        for (block, place) in positions.iter().filter_map(|&position| self.homes[position as usize]) {
+            let (weight, (left, total)) = (sign * self.blocked.weights[place], &mut self.weights[block]);
+            let change = weight * (*total - 2.0 * *left - weight) / *total;
+            *left += weight;
+            self.t
+                .iter_mut()
+                .zip(&self.blocked.response)
+                .for_each(|(t, channel)| *t += weight * channel[place]);
+            let covariance = self.covariance.iter_mut().zip(self.blocked.covariance(block));
+            covariance.for_each(|(cell, part)| *cell += change * part);
+        }
+    }
+
+    fn statistic(&mut self) -> (f64, f64) {
+        self.factor.fill(&self.covariance, self.t.len());
+        (self.factor.norm(&self.t), 1.0)
+    }
+}

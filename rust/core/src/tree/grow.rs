@@ -1,0 +1,132 @@
+//! Grows one tree, level by level.
+
+use super::cut::{CutOptions, Cutter};
+use crate::Result;
+use crate::ensemble::Tree;
+use crate::inference::linear::Known;
+use crate::inference::{Data, Finding, Goal, TestOptions, search};
+use crate::parallel::Job;
+use crate::random::Seed;
+
+const FEATURES_TO_TRY: usize = 2;
+const MOST_EXHAUSTIVE_LEVELS: usize = 16;
+/// Within blocks, moving a level means moving each of its rows.
+const MOST_EXHAUSTIVE_LEVELS_IN_BLOCKS: usize = 12;
+
+#[derive(Debug, Clone, Copy)]
+pub struct TreeOptions {
+    pub test: TestOptions,
+    pub alpha: f64,
+    pub adjust: bool,
+    pub min_samples_split: f64,
+    pub min_samples_leaf: f64,
+    pub min_leaf_fraction: f64,
+    pub max_depth: usize,
+    /// Keep every feature's finding in every node, and not only the one that splits it.
+    pub keep_findings: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct NodeRecord {
+    /// Rows, counting their frequencies.
+    pub size: f64,
+    pub depth: usize,
+    /// Strongest first.
+    pub findings: Vec<Finding>,
+}
+
+/// Nodes are numbered depth first, left before right.
+pub struct GrownTree {
+    pub tree: Tree,
+    pub nodes: Vec<NodeRecord>,
+    /// The leaf of each row of the table, or 0 for one that the tree was not grown on.
+    pub leaves: Vec<u32>,
+}
+
+/// Grows a tree on the ascending `rows`.
+pub fn grow(data: &Data, rows: Vec<u32>, options: &TreeOptions, seed: Seed, job: &Job) -> Result<GrownTree> {
+    let (mut tree, mut nodes, mut leaves) = (Tree::with_leaves(1), Vec::new(), vec![0; data.table.n_rows()]);
+    let (mut level, mut depth) = (vec![rows], 0);
+    while !level.is_empty() {
+        let first = nodes.len();
+        let outcomes = job.map(level.iter().enumerate(), |(offset, rows)| {
+            examine(data, rows, depth, options, seed.child(first + offset), job)
+        })?;
+        let mut next = Vec::new();
+        for (rows, (record, division)) in level.iter().zip(outcomes) {
+            match division.as_ref().and_then(|(stump, _)| stump.split(0)) {
+                Some(split) => drop(tree.grow(nodes.len(), split)),
+                None => rows.iter().for_each(|&row| leaves[row as usize] = nodes.len() as u32),
+            }
+            next.extend(division.into_iter().flat_map(|(_, sides)| sides));
+            nodes.push(record);
+        }
+        (level, depth) = (next, depth + 1);
+    }
+    Ok(depth_first(GrownTree { tree, nodes, leaves }))
+}
+
+/// A tree of one split, and the rows of its two sides.
+type Division = (Tree, [Vec<u32>; 2]);
+
+fn examine(
+    data: &Data,
+    rows: &[u32],
+    depth: usize,
+    options: &TreeOptions,
+    seed: Seed,
+    job: &Job,
+) -> Result<(NodeRecord, Option<Division>)> {
+    let (subset, sample) = (data.subset(rows), &data.sample);
+    let mut record = NodeRecord { size: subset.size, depth, findings: Vec::new() };
+    if subset.size < options.min_samples_split || depth >= options.max_depth {
+        return Ok((record, None));
+    }
+    let min_leaf = options.min_samples_leaf.max((options.min_leaf_fraction * subset.size).ceil());
+    let goal =
+        Goal { alpha: options.alpha, adjust: options.adjust, min_leaf, rank_all: options.keep_findings };
+    let mut findings = search(data, &subset, &options.test, Some(goal), seed, job)?;
+    findings.sort_unstable_by(|a, b| a.by_strength(b, options.adjust));
+
+    let most_exhaustive_levels =
+        sample.blocks.map_or(MOST_EXHAUSTIVE_LEVELS, |_| MOST_EXHAUSTIVE_LEVELS_IN_BLOCKS);
+    let cut_options = CutOptions { min_leaf, most_exhaustive_levels, blocks: sample.blocks };
+    let mut significant =
+        findings.iter().take(FEATURES_TO_TRY).filter(|finding| finding.p(options.adjust) < options.alpha);
+    let chosen = significant.find_map(|finding| {
+        let (feature, mut known) = (&data.features[finding.feature], Known::default());
+        let known = known.narrow(feature, &subset, sample.response, sample.weights.weighting())?;
+        Some((*finding, Cutter::default().cut(feature, known, cut_options)?))
+    });
+    record.findings =
+        if options.keep_findings { findings } else { chosen.iter().map(|chosen| chosen.0).collect() };
+    let Some((Finding { feature, .. }, cut)) = chosen else { return Ok((record, None)) };
+
+    let mut stump = Tree::with_leaves(1);
+    stump.grow(0, cut.split(feature, |left, _| data.table.value(left, feature)));
+    let mut sides = [Vec::new(), Vec::new()];
+    rows.iter().for_each(|&row| sides[stump.side(0, data.table.value(row as usize, feature))].push(row));
+    let divides = sides.iter().all(|side| !side.is_empty());
+    Ok((record, divides.then_some((stump, sides))))
+}
+
+fn depth_first(grown: GrownTree) -> GrownTree {
+    let (mut order, mut pending) = (Vec::new(), vec![0]);
+    while let Some(node) = pending.pop() {
+        order.push(node);
+        pending.extend(grown.tree.children(node).into_iter().flatten().rev());
+    }
+    let mut numbers = vec![0; order.len()];
+    order.iter().enumerate().for_each(|(number, &node)| numbers[node] = number);
+    let mut tree = Tree::with_leaves(order.len());
+    for (node, &number) in numbers.iter().enumerate() {
+        if let Some((split, children)) = grown.tree.split(node).zip(grown.tree.children(node)) {
+            tree.connect(number, split, children.map(|child| numbers[child]));
+        }
+    }
+    GrownTree {
+        tree,
+        nodes: order.iter().map(|&node| grown.nodes[node].clone()).collect(),
+        leaves: grown.leaves.iter().map(|&leaf| numbers[leaf as usize] as u32).collect(),
+    }
+}
