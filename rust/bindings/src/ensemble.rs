@@ -73,6 +73,12 @@ impl Trees {
         leaves.into_pyarray(py).reshape([n_rows, self.trees.len()])
     }
 
+    fn missing_to_heavier(&self, columns: Columns, runner: Runner) -> PyResult<Self> {
+        let trees =
+            columns.run(&runner, |table, job| ensemble::missing_to_heavier(self.over(table)?, table, job))?;
+        Ok(Self { trees, n_features: self.n_features })
+    }
+
     fn __len__(&self) -> usize {
         self.trees.len()
     }
