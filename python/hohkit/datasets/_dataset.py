@@ -55,3 +55,8 @@ def flipped(labels: np.ndarray, noise: float, random: np.random.Generator) -> np
     """Zeros and ones, of which the share `noise` are the opposite of `labels`."""
     count = round(require_number("noise", noise, 0, 0.5) * len(labels))
     return (labels ^ (random.permutation(len(labels)) < count)).astype(np.int64)
+
+
+def numbered(stem: str, count: int) -> list[str]:
+    """Names that sort in their own order."""
+    return [f"{stem}_{number:0{len(str(count))}}" for number in range(1, count + 1)]
