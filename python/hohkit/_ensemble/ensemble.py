@@ -47,7 +47,7 @@ class TreeEnsemble(Saved):
         model : estimator, booster, path, DataFrame or TreeEnsemble
             A tree, forest or boosted model of scikit-learn, XGBoost, LightGBM or hohkit, which may be inside
             a pipeline or a fitted search. A path names a file from XGBoost's or LightGBM's `save_model`, and
-            is never unpickled. A frame is a node table.
+            is never unpickled. A frame, or a CSV, TSV, Excel or Parquet file, is a node table.
 
         Returns
         -------

@@ -54,7 +54,10 @@ def undo_monotone(step: Any, cuts: Cuts, table: Any) -> None:
         return ((results <= limits) ^ falling) | np.isnan(results)
 
     with np.errstate(all="ignore"):
-        cuts.threshold[chosen] = _last_low(is_low, low, high)[slots]
+        found = _last_low(is_low, low, high)
+        # A split that parts missing values from all others has no boundary within reach.
+        unbounded = [is_low(high), ~is_low(low)]
+    cuts.threshold[chosen] = np.select(unbounded, [np.inf, -np.inf], found)[slots]
 
 
 def _brackets(

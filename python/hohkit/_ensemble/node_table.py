@@ -11,6 +11,7 @@ import pandas as pd
 from hohkit import _core
 from hohkit._checks import listing, require_known
 from hohkit._columns import Columns, ColumnType, as_frame
+from hohkit._parallel import Runner
 
 from .model import Model, as_table, positions_of
 from .nodes import MISSING_RIGHT, SET, SET_LEFT, Nodes, starts_of
@@ -42,6 +43,9 @@ class TableModel(Model):
         self._number_levels(nodes, positions, columns)
         nodes.feature = np.append(positions, -1)[nodes.feature]
         trees = nodes.build(len(columns.names))
+        cells = columns.values.data if hasattr(table, "tocsc") else columns.values
+        if not self.knows_missing and np.isnan(cells).any():
+            trees = trees.missing_to_heavier(columns, Runner())
         return trees, columns
 
     def _positions(self, table: Any) -> list[int]:

@@ -9,6 +9,7 @@ from hohkit._columns.frames import is_frame
 from . import lightgbm, node_table, xgboost
 from .model import Model, OwnModel
 
+_TABLE_SUFFIXES = {"csv", "tsv", "xlsx", "parquet"}
 _SUPPORTED = (
     "hohkit reads the trees, forests and boosted trees of scikit-learn, XGBoost, LightGBM and hohkit itself, "
     "and node tables"
@@ -53,6 +54,10 @@ def _read_booster(model: Any) -> Model:
 
 
 def _read_file(path: Path) -> Model:
+    if _TABLE_SUFFIXES.intersection(path.name.lower().split(".")[1:][-2:]):
+        from hohkit._io import read_table
+
+        return node_table.read(read_table(path))
     content = path.read_bytes()
     try:
         if content.startswith(b"{"):
@@ -63,6 +68,6 @@ def _read_file(path: Path) -> Model:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         raise ValueError(f"Cannot read the model in {path}: {cause}") from error
     raise ValueError(
-        f"{path} is not a model from XGBoost's or LightGBM's save_model. "
+        f"{path} is not a model from XGBoost's or LightGBM's save_model, nor a node table. "
         "Pickles are never opened, since they can run code: load one yourself and pass the model."
     )
