@@ -4,7 +4,7 @@ use hohkit_core::ensemble::{self, NodeArrays, Tree};
 use hohkit_core::ensure;
 use numpy::{Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyType};
+use pyo3::types::{PyDict, PyTuple};
 
 use crate::runner::{Runner, value_error};
 use crate::table::Columns;
@@ -26,7 +26,7 @@ impl Trees {
     }
 }
 
-fn item<T: Element + Clone>(arrays: &Bound<PyDict>, name: &str) -> PyResult<Vec<T>> {
+pub fn item<T: Element + Clone>(arrays: &Bound<PyDict>, name: &str) -> PyResult<Vec<T>> {
     let array: PyReadonlyArray1<T> = arrays.as_any().get_item(name)?.extract()?;
     Ok(array.as_array().to_vec())
 }
@@ -83,11 +83,8 @@ impl Trees {
         self.trees.len()
     }
 
-    fn __reduce__<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyDict>, usize))> {
-        Ok((py.get_type::<Self>(), (self.arrays(py)?, self.n_features)))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (py.get_type::<Self>(), (self.arrays(py)?, self.n_features)).into_pyobject(py)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod decisions;
 mod ensemble;
+mod forest;
 mod glm;
 mod runner;
 mod sample;
@@ -24,6 +25,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     runner::register(module)?;
     ensemble::register(module)?;
     tree::register(module)?;
+    forest::register(module)?;
     decisions::register(module)?;
     glm::register(module)
 }

@@ -10,9 +10,20 @@ use crate::runner::Runner;
 use crate::table::Columns;
 
 #[derive(FromPyObject)]
-enum Scores<'py> {
+pub enum Scores<'py> {
     Classes(PyReadonlyArray1<'py, u32>, usize),
     Numbers(PyReadonlyArray2<'py, f64>),
+}
+
+impl Scores<'_> {
+    pub fn response(&self) -> PyResult<Response<'_>> {
+        Ok(match self {
+            Self::Classes(labels, count) => Response::Classes { labels: labels.as_slice()?, count: *count },
+            Self::Numbers(values) => {
+                Response::Numbers { values: values.as_slice()?, width: values.shape()[1] }
+            }
+        })
+    }
 }
 
 #[derive(FromPyObject)]
@@ -28,12 +39,7 @@ pub struct Training<'py> {
 
 impl Training<'_> {
     pub fn sample(&self) -> PyResult<Sample<'_>> {
-        let response = match &self.response_scores {
-            Scores::Classes(labels, count) => Response::Classes { labels: labels.as_slice()?, count: *count },
-            Scores::Numbers(values) => {
-                Response::Numbers { values: values.as_slice()?, width: values.shape()[1] }
-            }
-        };
+        let response = self.response_scores.response()?;
         let weights = match &self.weights {
             None => Weights::Equal,
             Some(weights) if self.weights_are_frequencies => Weights::Frequency(weights.as_slice()?),

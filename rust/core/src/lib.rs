@@ -4,6 +4,7 @@ pub mod data;
 pub mod decisions;
 pub mod ensemble;
 pub mod error;
+pub mod forest;
 pub mod glm;
 pub mod inference;
 pub mod parallel;

@@ -97,7 +97,14 @@ impl Entries {
 }
 
 impl Feature {
+    #[inline(always)]
+    pub fn score(&self, row: usize) -> f64 {
+        match_store!(&self.store, scores => scores[row].get(),
+            Store::Sparse { rows, scores } => rows.binary_search(&(row as u32)).map_or(0.0, |entry| scores[entry]))
+    }
+
     /// Replaces the contents of `out` by the score of each of the ascending `rows`.
+    #[inline(always)]
     pub fn gather(&self, rows: &[u32], out: &mut Vec<f64>) {
         out.clear();
         match_store!(&self.store, scores => out.extend(rows.iter().map(|&row| scores[row as usize].get())),

@@ -76,6 +76,15 @@ impl<'a> Table<'a> {
         Ok(table)
     }
 
+    /// The same table for a shorter time. Array views do not shorten by themselves.
+    pub fn reborrow(&self) -> Table<'_> {
+        let values = match self.values {
+            Values::Dense(values) => Values::Dense(values.reborrow()),
+            Values::Sparse(values) => Values::Sparse(values),
+        };
+        Table { values, levels: self.levels }
+    }
+
     pub fn n_rows(&self) -> usize {
         match self.values {
             Values::Dense(values) => values.nrows(),

@@ -46,10 +46,24 @@ impl Tree {
         row: impl Fn(usize) -> usize,
         reached: impl FnMut(usize, usize),
     ) {
+        self.route_mixed(table, count, |i, _| row(i), reached);
+    }
+
+    /// The same where each cell may come from another row: `row(i, feature)`.
+    #[inline(always)]
+    pub fn route_mixed(
+        &self,
+        table: &Table,
+        count: usize,
+        row: impl Fn(usize, usize) -> usize,
+        reached: impl FnMut(usize, usize),
+    ) {
         match table.values() {
-            Values::Dense(values) => self.descend(count, |i, feature| values[[row(i), feature]], reached),
+            Values::Dense(values) => {
+                self.descend(count, |i, feature| values[[row(i, feature), feature]], reached)
+            }
             Values::Sparse(values) => {
-                self.descend(count, |i, feature| values.value(row(i), feature), reached)
+                self.descend(count, |i, feature| values.value(row(i, feature), feature), reached)
             }
         }
     }

@@ -1,7 +1,5 @@
 //! The linear statistic in closed form, for rows without strata.
 
-use std::cmp::Ordering;
-
 use super::chi_square::log_tail;
 use super::levels::LevelSums;
 use super::subset::{PADDING, Subset, add_lanes};
@@ -30,14 +28,6 @@ pub struct Test {
 impl Test {
     pub fn log_p(self) -> f64 {
         log_tail(self.statistic, self.df)
-    }
-
-    /// Puts the smaller chi-square p-value first.
-    #[inline]
-    pub fn by_evidence(self, other: Self) -> Ordering {
-        let by_tail =
-            if self.df == other.df { Ordering::Equal } else { self.log_p().total_cmp(&other.log_p()) };
-        by_tail.then(other.statistic.total_cmp(&self.statistic))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Tests every feature in a set of rows.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use super::chi_square::log_any_of;
 use super::linear::{Known, Test, Tester};
@@ -22,18 +23,17 @@ const CELLS_PER_ITEM: usize = 50_000;
 /// Training data, scored.
 pub struct Data<'a> {
     pub table: Table<'a>,
-    pub features: Vec<Feature>,
+    pub features: Arc<[Feature]>,
+    /// The features that a search tests.
+    pub candidates: Vec<usize>,
     pub sample: Sample<'a>,
 }
 
 impl<'a> Data<'a> {
     pub fn new(table: Table<'a>, ranked: &[bool], sample: Sample<'a>, job: &Job) -> Result<Self> {
         sample.validate(table.n_rows())?;
-        Ok(Self {
-            table,
-            features: score_features(&table, ranked, sample.weights.frequencies(), job)?,
-            sample,
-        })
+        let features = score_features(&table, ranked, sample.weights.frequencies(), job)?.into();
+        Ok(Self { table, features, candidates: (0..ranked.len()).collect(), sample })
     }
 
     pub fn all_rows(&self) -> Vec<u32> {
@@ -132,14 +132,14 @@ fn first_pass(
     goal: Option<Goal>,
     job: &Job,
 ) -> Result<Vec<Finding>> {
-    let Data { features, sample, .. } = data;
+    let Data { features, candidates, sample, .. } = data;
     let strata = sample.is_stratified().then(|| Strata::new(sample, subset));
     let min_leaf = goal.filter(|_| options.method != Method::Asymptotic).map(|goal| goal.min_leaf);
     let shapes =
         (options.method == Method::Auto && subset.size > LARGEST_ALWAYS_SHUFFLED).then(|| subset.shapes());
     let independent_share =
         if shapes.is_some() { independent_rows(sample, subset) / subset.size } else { 1.0 };
-    let critical = (2.0 * libm::log(features.len() as f64 / goal.map_or(0.05, |goal| goal.alpha))).sqrt();
+    let critical = (2.0 * libm::log(candidates.len() as f64 / goal.map_or(0.05, |goal| goal.alpha))).sqrt();
 
     let examine = |(known, tester, profile): &mut (Known, Tester, Profile),
                    index: usize|
@@ -178,11 +178,13 @@ fn first_pass(
             shuffled,
         }))
     };
-    let per_item = features_per_item(subset);
-    let parts = job.map_with((0..features.len()).step_by(per_item), Default::default, |scratch, first| {
-        let indexes = first..features.len().min(first + per_item);
-        indexes.filter_map(|index| examine(scratch, index).transpose()).collect::<Result<Vec<_>>>()
-    })?;
+    let parts =
+        job.map_with(candidates.chunks(features_per_item(subset)), Default::default, |scratch, indexes| {
+            indexes
+                .iter()
+                .filter_map(|&index| examine(scratch, index).transpose())
+                .collect::<Result<Vec<_>>>()
+        })?;
     Ok(parts.concat())
 }
 

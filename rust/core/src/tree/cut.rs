@@ -51,6 +51,7 @@ pub struct Cutter {
     scores: Vec<f64>,
     sums: Vec<f64>,
     levels: LevelSums,
+    right: Vec<u32>,
 }
 
 /// The sizes of the items to divide, and the least that a side must hold.
@@ -80,6 +81,22 @@ impl Cutter {
             boundary: Boundary::Between(row(end - 1), row(end)),
             left_is_heavier: 2.0 * left >= subset.size,
         })
+    }
+
+    /// Moves the rows that go left to the front, keeps each side in order, and returns how many go left.
+    #[inline(always)]
+    pub fn partition(&mut self, feature: &Feature, cut: &Cut, rows: &mut [u32]) -> usize {
+        feature.gather(rows, &mut self.scores);
+        let (scores, heavier) = (&self.scores, cut.left_is_heavier);
+        match &cut.boundary {
+            Boundary::Between(last_left, _) => {
+                let limit = feature.score(*last_left);
+                partition(rows, &mut self.right, |at| (scores[at] <= limit) | (scores[at].is_nan() & heavier))
+            }
+            Boundary::Levels(lighter) => partition(rows, &mut self.right, |at| {
+                heavier != (!scores[at].is_nan() && lighter.binary_search(&(scores[at] as u32)).is_ok())
+            }),
+        }
     }
 
     fn cut_levels(
@@ -121,6 +138,20 @@ impl Cutter {
             left_is_heavier,
         })
     }
+}
+
+#[inline(always)]
+fn partition(rows: &mut [u32], right: &mut Vec<u32>, goes_left: impl Fn(usize) -> bool) -> usize {
+    right.resize(rows.len().max(right.len()), 0);
+    let mut n_left = 0;
+    for position in 0..rows.len() {
+        let row = rows[position];
+        (rows[n_left], right[position - n_left]) = (row, row);
+        n_left += usize::from(goes_left(position));
+    }
+    let n_right = rows.len() - n_left;
+    rows[n_left..].copy_from_slice(&right[..n_right]);
+    n_left
 }
 
 /// How many items of `order` go left, and their size. Items with equal keys stay together.

@@ -1,6 +1,6 @@
 //! Grows one tree, level by level.
 
-use super::cut::{CutOptions, Cutter};
+use super::cut::{Cut, CutOptions, Cutter};
 use crate::Result;
 use crate::ensemble::Tree;
 use crate::inference::linear::Known;
@@ -54,11 +54,12 @@ pub fn grow(data: &Data, rows: Vec<u32>, options: &TreeOptions, seed: Seed, job:
         })?;
         let mut next = Vec::new();
         for (rows, (record, division)) in level.iter().zip(outcomes) {
-            match division.as_ref().and_then(|(stump, _)| stump.split(0)) {
-                Some(split) => drop(tree.grow(nodes.len(), split)),
-                None => rows.iter().for_each(|&row| leaves[row as usize] = nodes.len() as u32),
+            if let Some(Division { feature, cut, sides }) = division {
+                tree.grow(nodes.len(), cut.split(feature, |left, _| data.table.value(left, feature)));
+                next.extend(sides);
+            } else {
+                rows.iter().for_each(|&row| leaves[row as usize] = nodes.len() as u32);
             }
-            next.extend(division.into_iter().flat_map(|(_, sides)| sides));
             nodes.push(record);
         }
         (level, depth) = (next, depth + 1);
@@ -66,8 +67,11 @@ pub fn grow(data: &Data, rows: Vec<u32>, options: &TreeOptions, seed: Seed, job:
     Ok(depth_first(GrownTree { tree, nodes, leaves }))
 }
 
-/// A tree of one split, and the rows of its two sides.
-type Division = (Tree, [Vec<u32>; 2]);
+struct Division {
+    feature: usize,
+    cut: Cut,
+    sides: [Vec<u32>; 2],
+}
 
 fn examine(
     data: &Data,
@@ -93,21 +97,20 @@ fn examine(
     let cut_options = CutOptions { min_leaf, most_exhaustive_levels, blocks: sample.blocks };
     let mut significant =
         findings.iter().take(FEATURES_TO_TRY).filter(|finding| finding.p(options.adjust) < options.alpha);
+    let mut cutter = Cutter::default();
     let chosen = significant.find_map(|finding| {
         let (feature, mut known) = (&data.features[finding.feature], Known::default());
         let known = known.narrow(feature, &subset, sample.response, sample.weights.weighting())?;
-        Some((*finding, Cutter::default().cut(feature, known, cut_options)?))
+        Some((*finding, cutter.cut(feature, known, cut_options)?))
     });
     record.findings =
         if options.keep_findings { findings } else { chosen.iter().map(|chosen| chosen.0).collect() };
     let Some((Finding { feature, .. }, cut)) = chosen else { return Ok((record, None)) };
 
-    let mut stump = Tree::with_leaves(1);
-    stump.grow(0, cut.split(feature, |left, _| data.table.value(left, feature)));
-    let mut sides = [Vec::new(), Vec::new()];
-    rows.iter().for_each(|&row| sides[stump.side(0, data.table.value(row as usize, feature))].push(row));
-    let divides = sides.iter().all(|side| !side.is_empty());
-    Ok((record, divides.then_some((stump, sides))))
+    let mut left = rows.to_vec();
+    let n_left = cutter.partition(&data.features[feature], &cut, &mut left);
+    let right = left.split_off(n_left);
+    Ok((record, Some(Division { feature, cut, sides: [left, right] })))
 }
 
 fn depth_first(grown: GrownTree) -> GrownTree {

@@ -1,0 +1,23 @@
+import numpy as np
+
+from hohkit._columns import Columns
+from hohkit._forest.recipe import Recipe
+from hohkit._parallel import Runner
+
+from .ensemble import Trees
+
+class Forest:
+    trees: Trees
+    width: int
+    def __new__(cls, trees: Trees, arrays: dict[str, np.ndarray], width: int) -> Forest: ...
+    @staticmethod
+    def grow(recipe: Recipe, start: int, stop: int, runner: Runner) -> Forest: ...
+    def joined(self, others: list[Forest]) -> Forest: ...
+    def predict(self, columns: Columns, runner: Runner) -> np.ndarray: ...
+    def predict_out_of_bag(self, recipe: Recipe, runner: Runner) -> np.ndarray: ...
+    def predict_quantiles(
+        self, recipe: Recipe, columns: Columns, probabilities: list[float], runner: Runner
+    ) -> np.ndarray: ...
+    def importance(
+        self, recipe: Recipe, channel_weights: list[float], conditional: bool, runner: Runner
+    ) -> tuple[list[float], list[float]]: ...

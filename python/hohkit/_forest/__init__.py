@@ -1,0 +1,5 @@
+"""Conditional forests."""
+
+from .estimators import ConditionalForestClassifier, ConditionalForestRegressor
+
+__all__ = ["ConditionalForestClassifier", "ConditionalForestRegressor"]

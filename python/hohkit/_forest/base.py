@@ -1,0 +1,219 @@
+"""The fit and the importance that both conditional forests share."""
+
+import copy
+import warnings
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from hohkit import _core
+from hohkit._checks import require_choice, require_integer, require_number, seed_of
+from hohkit._columns import Columns
+from hohkit._estimator import TableEstimator
+from hohkit._files import PathLike
+from hohkit._parallel import running
+from hohkit._tree.response import Response
+from hohkit._tree.training import Training
+
+from .recipe import Recipe, features_per_node
+
+if TYPE_CHECKING:
+    from hohkit._figures import Picture
+
+MOST_TREES = 1_000_000
+_SUBSAMPLE = 0.632
+
+PARAMETERS = """min_samples_split, min_samples_leaf : int
+        The fewest rows in a node that is split, and on each side of a split.
+    max_depth : int, optional
+        The most splits on a path.
+    bootstrap : bool
+        Draw with replacement. Without it, importance is not biased towards features with many values.
+    sample_fraction : float, optional
+        The share of rows or groups that each tree draws: by default 0.632, or 1 with `bootstrap`.
+    scores : {"rank", "raw"}
+        Whether numeric features are tested by their ranks or their values.
+    random_state, n_jobs, progress
+        The seed, the number of threads, and whether a long call shows a progress bar.
+
+    Attributes
+    ----------
+    max_features_ : int
+        The features tested in each node.
+    max_features_losses_ : dict
+        With ``max_features="oob"``, the out-of-bag loss of each size that was tried."""
+
+
+class ConditionalForest(TableEstimator):
+    def __init__(
+        self,
+        n_estimators: int = 500,
+        max_features: Any = 1 / 3,
+        min_samples_split: int = 5,
+        min_samples_leaf: int = 1,
+        *,
+        max_depth: int | None = None,
+        bootstrap: bool = False,
+        sample_fraction: float | None = None,
+        scores: str = "rank",
+        random_state: Any = 0,
+        n_jobs: int | None = -1,
+        progress: bool = True,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_depth = max_depth
+        self.bootstrap = bootstrap
+        self.sample_fraction = sample_fraction
+        self.scores = scores
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.progress = progress
+
+    def _read_response(self, y: Any, n_rows: int) -> Response:
+        raise NotImplementedError
+
+    def _from_core(self, predicted: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+    def _record_out_of_bag(
+        self, predicted: np.ndarray, known: np.ndarray, response: Response, weights: Any
+    ) -> None:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Grow the forest, which keeps a copy of the data for its importance and its quantiles.
+
+        Parameters
+        ----------
+        X : frame, array or sparse matrix
+            Numbers, dates, booleans, text and categories, with or without missing values.
+        y : series, array or frame
+        sample_weight : array, optional
+            A row of whole-number weight k acts as k rows. Other weights, and all weights beside `groups`, are
+            importances of any scale.
+        groups : array, optional
+            Trees draw whole groups, such as all samples of one person, so out-of-bag results hold for new ones.
+        """
+        n_trees = require_integer("n_estimators", self.n_estimators, 1, MOST_TREES)
+        columns = self._training_columns(X, y)
+        response = self._read_response(y, columns.n_rows)
+        own = Columns(columns.schema, copy.deepcopy(columns.values))
+        training = Training.of(own, response, self.scores, sample_weight, groups=groups)
+        training.response.require_two_classes()
+        recipe = self._checked_recipe(training)
+        losses = recipe.trials(n_trees, self.n_jobs, self.progress) if self.max_features == "oob" else {}
+        if losses:
+            recipe = replace(recipe, max_features=min(losses, key=losses.__getitem__))
+        forest = recipe.grow(n_trees, self.n_jobs, self.progress)
+        predicted = np.empty((columns.n_rows, forest.width))
+        predicted[training.kept] = recipe.out_of_bag(forest, self.n_jobs)
+
+        self._forest, self._recipe = forest, recipe
+        self._importances: dict[bool, pd.DataFrame] = {}
+        self.max_features_, self.max_features_losses_ = recipe.max_features, losses
+        self._remember(columns.schema)
+        if not training.kept.all():
+            predicted[~training.kept] = self._average(columns.take(~training.kept))
+        known = ~np.isnan(predicted[:, 0])
+        self._warn_if_always_drawn(known)
+        scored = known[training.kept]
+        weights = None if training.weights is None else training.weights[scored]
+        self._record_out_of_bag(self._from_core(predicted), known & training.kept, response, weights)
+        return self
+
+    def _checked_recipe(self, training: Training) -> Recipe:
+        balanced = getattr(self, "balanced", False)
+        require_choice("balanced", balanced, (True, False))
+        require_choice("bootstrap", self.bootstrap, (True, False))
+        fraction = (
+            self.sample_fraction if self.sample_fraction is not None else 1 if self.bootstrap else _SUBSAMPLE
+        )
+        return Recipe(
+            training,
+            require_number("sample_fraction", fraction, 0, 1, above=True),
+            bool(self.bootstrap),
+            bool(balanced),
+            seed_of(self.random_state),
+            features_per_node(self.max_features, len(training.columns.names)),
+            require_integer("min_samples_split", self.min_samples_split, 1),
+            require_integer("min_samples_leaf", self.min_samples_leaf, 1),
+            None if self.max_depth is None else require_integer("max_depth", self.max_depth, 0),
+        )
+
+    def _warn_if_always_drawn(self, known: np.ndarray) -> None:
+        """Few trees leave some rows out by chance, which biases nothing. Heavy rows do so by design."""
+        training = self._recipe.training
+        if training.weights is not None and training.weights_are_frequencies and not known.all():
+            warnings.warn(
+                f"{(~known).sum():,} rows are in every tree, because a whole-number weight counts as that many "
+                "rows. Out-of-bag scores and importance leave them out. If the weights only express emphasis, "
+                "divide them by their sum.",
+                stacklevel=3,
+            )
+
+    @property
+    def _trees(self) -> _core.Trees:
+        return self._forest.trees
+
+    def _average(self, columns: Columns) -> np.ndarray:
+        with running(self.n_jobs, self.progress, "Rows", columns.n_rows) as runner:
+            return self._forest.predict(columns, runner).reshape(columns.n_rows, -1)
+
+    def apply(self, X: Any) -> np.ndarray:
+        """Rows by trees: the leaf that each row reaches."""
+        columns = self._new_columns(X)
+        with running(self.n_jobs) as runner:
+            return self._trees.apply(columns, runner)
+
+    def permutation_importance(self, conditional: bool = False) -> pd.DataFrame:
+        """How much worse each tree predicts the rows that it did not see, when a feature takes other rows' values.
+
+        Parameters
+        ----------
+        conditional : bool
+            Take values only from rows that agree on the features related to this one. A mere correlate of a
+            cause then scores near zero, and so do two copies of one cause.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row a feature, in X's order: `feature`, `importance` and `standard_error`. The importance is the
+            rise in the Brier score, or in squared error as a share of the response's variance. Its standard
+            error counts both the choice of rows and the finite number of trees.
+        """
+        check_is_fitted(self, "n_features_in_")
+        conditional = bool(conditional)
+        if conditional not in self._importances:
+            weights = self._recipe.channel_weights().tolist()
+            with running(self.n_jobs, self.progress, "Importance", len(self._trees)) as runner:
+                means, errors = self._forest.importance(self._recipe, weights, conditional, runner)
+            table = {"feature": list(self._schema.names), "importance": means, "standard_error": errors}
+            self._importances[conditional] = pd.DataFrame(table)
+        return self._importances[conditional].copy()
+
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        """The plain permutation importance of each feature, computed on first use."""
+        return self.permutation_importance()["importance"].to_numpy(copy=True)
+
+    def plot_importance(
+        self, conditional: bool = False, top: int = 25, path: PathLike | None = None
+    ) -> "Picture":
+        """Draw the `top` features with two standard errors. With `conditional`, draw both kinds side by side."""
+        from .plot import plot_importance
+
+        tables = {"Plain": self.permutation_importance()}
+        if conditional:
+            tables["Conditional"] = self.permutation_importance(conditional=True)
+        loss = (
+            "Brier score"
+            if len(self._recipe.training.response.classes)
+            else "squared error (share of variance)"
+        )
+        return plot_importance(tables, require_integer("top", top, 1), f"Rise in out-of-bag {loss}", path)

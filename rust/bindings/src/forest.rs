@@ -1,0 +1,194 @@
+//! Bindings of `hohkit_core::forest`.
+
+use hohkit_core::data::{Response, Sample, Table};
+use hohkit_core::ensure;
+use hohkit_core::forest::{self, Draws, ForestOptions, LeafArrays, Leaves, Sampling};
+use hohkit_core::inference::Data;
+use hohkit_core::random::Seed;
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyTuple};
+
+use crate::ensemble::{Trees, item};
+use crate::runner::{Runner, value_error};
+use crate::sample::{Scores, Training};
+use crate::table::Columns;
+
+/// Python's `hohkit._forest.recipe.Recipe`.
+#[derive(FromPyObject)]
+struct Recipe<'py> {
+    training: Training<'py>,
+    target: Scores<'py>,
+    sample_fraction: f64,
+    bootstrap: bool,
+    balanced: bool,
+    seed: u64,
+    max_features: usize,
+    min_samples_split: f64,
+    min_samples_leaf: f64,
+    max_depth: Option<usize>,
+}
+
+impl Recipe<'_> {
+    fn draws(&self) -> PyResult<Draws<'_>> {
+        let Self { sample_fraction: fraction, bootstrap, balanced, .. } = *self;
+        let sampling = Sampling { fraction, bootstrap, balanced, seed: Seed(self.seed) };
+        let n_rows = self.training.columns.table()?.n_rows();
+        Draws::new(self.training.sample()?, self.target.response()?, sampling, n_rows).map_err(value_error)
+    }
+}
+
+/// Trees with their leaves' predictions.
+#[pyclass(frozen, module = "hohkit._core")]
+struct Forest {
+    #[pyo3(get)]
+    trees: Py<Trees>,
+    leaves: Vec<Leaves>,
+    #[pyo3(get)]
+    width: usize,
+}
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+
+impl Forest {
+    fn over(&self, table: &Table) -> hohkit_core::Result<forest::Forest<'_>> {
+        let trees = self.trees.get().over(table)?;
+        ensure!(!trees.is_empty() && (1..=1 << 20).contains(&self.width), "the forest is damaged");
+        Ok(forest::Forest { trees, leaves: &self.leaves, width: self.width })
+    }
+
+    fn trained_on(&self, table: &Table, draws: &Draws) -> hohkit_core::Result<forest::Forest<'_>> {
+        ensure!(forest::prediction_width(draws.target) == self.width, "the forest and its response disagree");
+        self.over(table)
+    }
+}
+
+#[pymethods]
+impl Forest {
+    #[new]
+    fn new(trees: Py<Trees>, arrays: &Bound<PyDict>, width: usize) -> PyResult<Self> {
+        let arrays = LeafArrays {
+            sizes: item(arrays, "sizes")?,
+            channels: item(arrays, "channels")?,
+            values: item(arrays, "values")?,
+        };
+        let leaves = arrays.to_leaves(&trees.get().trees, width).map_err(value_error)?;
+        Ok(Self { trees, leaves, width })
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let (arrays, out) = (LeafArrays::from_leaves(&self.leaves), PyDict::new(py));
+        out.set_item("sizes", arrays.sizes.into_pyarray(py))?;
+        out.set_item("channels", arrays.channels.into_pyarray(py))?;
+        out.set_item("values", arrays.values.into_pyarray(py))?;
+        (py.get_type::<Self>(), (&self.trees, out, self.width)).into_pyobject(py)
+    }
+
+    #[staticmethod]
+    fn grow(py: Python, recipe: Recipe, start: usize, stop: usize, runner: Runner) -> PyResult<Self> {
+        let Recipe { max_features, min_samples_split, min_samples_leaf, max_depth, .. } = recipe;
+        let options = ForestOptions {
+            max_features,
+            min_samples_split,
+            min_samples_leaf,
+            max_depth: max_depth.unwrap_or(usize::MAX),
+        };
+        let draws = recipe.draws()?;
+        let (grown, n_features) = recipe.training.run(&runner, |data, job| {
+            Ok((forest::grow(data, &draws, options, start..stop, job)?, data.features.len()))
+        })?;
+        let (trees, leaves) = grown.into_iter().unzip();
+        Ok(Self {
+            trees: Py::new(py, Trees { trees, n_features })?,
+            leaves,
+            width: forest::prediction_width(draws.target),
+        })
+    }
+
+    /// This forest's trees, and then those of the others.
+    fn joined(&self, py: Python, others: Vec<PyRef<Self>>) -> PyResult<Self> {
+        let parts = || std::iter::once(self).chain(others.iter().map(|other| &**other));
+        let trees = parts().flat_map(|part| part.trees.get().trees.clone()).collect();
+        let leaves = parts().flat_map(|part| part.leaves.clone()).collect();
+        Ok(Self {
+            trees: Py::new(py, Trees { trees, n_features: self.trees.get().n_features })?,
+            leaves,
+            width: self.width,
+        })
+    }
+
+    fn predict<'py>(&self, py: Python<'py>, columns: Columns, runner: Runner) -> PyResult<Floats<'py>> {
+        Ok(columns
+            .run(&runner, |table, job| forest::predict(self.over(table)?, table, job))?
+            .into_pyarray(py))
+    }
+
+    fn predict_out_of_bag<'py>(
+        &self,
+        py: Python<'py>,
+        recipe: Recipe,
+        runner: Runner,
+    ) -> PyResult<Floats<'py>> {
+        let draws = recipe.draws()?;
+        let means = recipe.training.columns.run(&runner, |table, job| {
+            forest::predict_out_of_bag(self.trained_on(table, &draws)?, table, &draws, job)
+        })?;
+        Ok(means.into_pyarray(py))
+    }
+
+    fn predict_quantiles<'py>(
+        &self,
+        py: Python<'py>,
+        recipe: Recipe,
+        columns: Columns,
+        probabilities: Vec<f64>,
+        runner: Runner,
+    ) -> PyResult<Floats<'py>> {
+        let (draws, training) = (recipe.draws()?, recipe.training.columns.table()?);
+        let Sample { response, weights, .. } = draws.sample;
+        let values = if let Response::Numbers { values, width: 1 } = response { values } else { &[] };
+        let quantiles = columns.run(&runner, |table, job| {
+            let trees = self.over(table).and(self.over(&training))?.trees;
+            forest::predict_quantiles(
+                trees,
+                &training,
+                values,
+                weights.weighting().weights,
+                table,
+                &probabilities,
+                job,
+            )
+        })?;
+        Ok(quantiles.into_pyarray(py))
+    }
+
+    /// The means and their standard errors.
+    fn importance(
+        &self,
+        recipe: Recipe,
+        channel_weights: Vec<f64>,
+        conditional: bool,
+        runner: Runner,
+    ) -> PyResult<(Vec<f64>, Vec<f64>)> {
+        let draws = recipe.draws()?;
+        let measure = |table: &Table, data: Option<&Data>, job: &hohkit_core::parallel::Job| {
+            forest::permutation_importance(
+                self.trained_on(table, &draws)?,
+                table,
+                &draws,
+                &channel_weights,
+                data,
+                job,
+            )
+        };
+        let importances = match conditional {
+            true => recipe.training.run(&runner, |data, job| measure(&data.table, Some(data), job)),
+            false => recipe.training.columns.run(&runner, |table, job| measure(table, None, job)),
+        }?;
+        Ok(importances.iter().map(|importance| (importance.mean, importance.standard_error)).unzip())
+    }
+}
+
+pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_class::<Forest>()
+}

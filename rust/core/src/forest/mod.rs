@@ -1,0 +1,28 @@
+//! Conditional forests: trees on subsamples, which test a few random features a node and never stop at alpha.
+
+mod buckets;
+mod cells;
+mod draws;
+mod grow;
+mod importance;
+mod leaves;
+mod predict;
+mod quantiles;
+
+pub use draws::{Draws, Sampling};
+pub use grow::{ForestOptions, grow};
+pub use importance::{Importance, permutation_importance};
+pub use leaves::{LeafArrays, Leaves, prediction_width};
+pub use predict::{predict, predict_out_of_bag};
+pub use quantiles::predict_quantiles;
+
+use crate::ensemble::Tree;
+
+/// Trees, and what each predicts in its leaves.
+#[derive(Clone, Copy)]
+pub struct Forest<'a> {
+    pub trees: &'a [Tree],
+    pub leaves: &'a [Leaves],
+    /// Numbers in a prediction.
+    pub width: usize,
+}

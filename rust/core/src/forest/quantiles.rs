@@ -1,0 +1,81 @@
+//! Quantiles of the training responses that share leaves with a row (Meinshausen 2006).
+
+use super::buckets::Buckets;
+use crate::data::{Sorter, Table};
+use crate::ensemble::Tree;
+use crate::parallel::Job;
+use crate::{Result, ensure};
+
+const ROWS_PER_ITEM: usize = 256;
+
+/// One value for each row of `table` and each of the `probabilities`. The job counts rows.
+pub fn predict_quantiles(
+    trees: &[Tree],
+    training: &Table,
+    response: &[f64],
+    weights: Option<&[f64]>,
+    table: &Table,
+    probabilities: &[f64],
+    job: &Job,
+) -> Result<Vec<f64>> {
+    let n_rows = training.n_rows();
+    ensure!(
+        response.len() == n_rows && !probabilities.is_empty(),
+        "quantiles need one response and a probability"
+    );
+    let order: Vec<usize> = Sorter::default().by_value(response).iter().map(|item| item.position()).collect();
+    let weights: Vec<f64> = order.iter().map(|&row| weights.map_or(1.0, |weights| weights[row])).collect();
+    let members = job.map_with(trees, Vec::new, |leaves, tree| {
+        leaves.resize(n_rows, 0);
+        tree.route(training, n_rows, |row| row, |row, leaf| leaves[row] = leaf as u32);
+        Ok(Buckets::new(
+            tree.n_nodes(),
+            order.iter().enumerate().map(|(rank, &row)| (leaves[row], rank as u32)),
+        ))
+    })?;
+
+    let mut quantiles = vec![f64::NAN; table.n_rows() * probabilities.len()];
+    let scratch = || (vec![0.0; n_rows], Vec::new(), Sorter::default());
+    let blocks = quantiles.chunks_mut(ROWS_PER_ITEM * probabilities.len()).enumerate();
+    job.map_with(blocks, scratch, |(shares, touched, sorter), (index, quantiles)| {
+        let count = quantiles.len() / probabilities.len();
+        let mut leaves = vec![0; count * trees.len()];
+        for (number, tree) in trees.iter().enumerate() {
+            tree.route(
+                table,
+                count,
+                |i| index * ROWS_PER_ITEM + i,
+                |i, leaf| leaves[i * trees.len() + number] = leaf,
+            );
+        }
+        for (leaves, quantiles) in leaves.chunks(trees.len()).zip(quantiles.chunks_mut(probabilities.len())) {
+            job.check()?;
+            for ranks in members.iter().zip(leaves).map(|(members, &leaf)| members.get(leaf)) {
+                let scale = 1.0 / ranks.iter().map(|&rank| weights[rank as usize]).sum::<f64>();
+                for &rank in ranks {
+                    touched.extend((shares[rank as usize] == 0.0).then_some(rank));
+                    shares[rank as usize] += scale * weights[rank as usize];
+                }
+            }
+            let mut total = 0.0;
+            let accumulate = |rank: usize| {
+                total += std::mem::take(&mut shares[rank]);
+                (total, rank)
+            };
+            let cumulative: Vec<_> = sorter
+                .by_key(touched.drain(..))
+                .iter()
+                .map(|item| item.key() as usize)
+                .map(accumulate)
+                .collect();
+            for (quantile, probability) in quantiles.iter_mut().zip(probabilities) {
+                let place =
+                    cumulative.partition_point(|&(share, _)| share < probability * total * (1.0 - 1e-12));
+                *quantile = cumulative.get(place).map_or(f64::NAN, |&(_, rank)| response[order[rank]]);
+            }
+        }
+        job.advance(count);
+        Ok(())
+    })?;
+    Ok(quantiles)
+}
