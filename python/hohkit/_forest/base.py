@@ -51,7 +51,7 @@ class ConditionalForest(TableEstimator):
     def __init__(
         self,
         n_estimators: int = 500,
-        max_features: Any = 1 / 3,
+        max_features: Any = 0.5,
         min_samples_split: int = 5,
         min_samples_leaf: int = 1,
         *,

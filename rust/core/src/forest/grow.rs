@@ -71,9 +71,10 @@ struct Scratch {
 struct Search {
     features: Vec<u32>,
     tests: Vec<(Test, usize)>,
+    champions: Vec<(Test, usize)>,
     subset: Subset,
     known: Known,
-    tester: Tester,
+    tester: Tester<true>,
     cutter: Cutter,
 }
 
@@ -130,7 +131,7 @@ impl Grower<'_, '_> {
         search: &mut Search,
         stream: &mut Stream,
     ) -> Option<(usize, Cut)> {
-        let Search { features, tests, subset, known, tester, cutter } = search;
+        let Search { features, tests, champions, subset, known, tester, cutter } = search;
         let ForestOptions { max_features, min_samples_split, min_samples_leaf: min_leaf, .. } = self.options;
         let smallest = min_samples_split.max(2.0 * min_leaf);
         if weighting.counts.is_none() && (rows.len() as f64) < smallest {
@@ -154,7 +155,7 @@ impl Grower<'_, '_> {
                     tests.push((test, index as usize));
                 }
             }
-            while let Some(place) = strongest(tests) {
+            while let Some(place) = strongest(tests, champions) {
                 let index = tests.remove(place).1;
                 let feature = &self.data.features[index];
                 if let Some(cut) =
@@ -187,18 +188,21 @@ impl Grower<'_, '_> {
 
 /// The place of the smallest p-value. Of those that differ only by rounding, the first drawn.
 #[inline(always)]
-fn strongest(tests: &[(Test, usize)]) -> Option<usize> {
-    let df = tests.first()?.0.df;
-    // Tails are slow, and only needed to compare different degrees of freedom.
-    let comparable = tests.iter().all(|(test, _)| test.df == df);
-    let (mut best, mut to_beat) = (0, -1.0);
-    for (place, (test, _)) in tests.iter().enumerate() {
-        let strength = if comparable { test.statistic } else { -test.log_p() };
-        if strength > to_beat {
-            (best, to_beat) = (place, strength * (1.0 + 1e-9) + 1e-18);
+fn strongest(tests: &[(Test, usize)], champions: &mut Vec<(Test, usize)>) -> Option<usize> {
+    // Tails are slow, so only the best test of each number of degrees of freedom gets one.
+    champions.clear();
+    for (place, &(test, _)) in tests.iter().enumerate() {
+        match champions.iter_mut().find(|(champion, _)| champion.df == test.df) {
+            Some(best) if test.statistic > best.0.statistic * (1.0 + 1e-9) + 1e-18 => *best = (test, place),
+            Some(_) => (),
+            None => champions.push((test, place)),
         }
     }
-    Some(best)
+    if let [(_, place)] = champions[..] {
+        return Some(place);
+    }
+    let tails = champions.iter().map(|(test, place)| (test.log_p(), *place));
+    tails.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, place)| place)
 }
 
 fn distinct_values(table: &Table, feature: usize, (sorter, values): &mut (Sorter, Vec<f64>)) -> Vec<f64> {

@@ -11,6 +11,9 @@ pub fn log_tail(statistic: f64, df: usize) -> f64 {
     if x.is_infinite() {
         return f64::NEG_INFINITY;
     }
+    if df == 2 {
+        return -x;
+    }
     if df == 1 && x < 600.0 {
         return log(libm::erfc(x.sqrt()));
     }

@@ -80,52 +80,87 @@ impl Known {
     }
 }
 
+/// With `CURVED`, an ordered feature enters by its score and its square, so that an optimum shows too.
 #[derive(Default)]
-pub struct Tester {
+pub struct Tester<const CURVED: bool> {
     codes: Vec<f64>,
     entries: Entries,
     levels: LevelSums,
-    sums: Vec<f64>,
+    products: [Vec<f64>; 2],
 }
 
-impl Tester {
+impl<const CURVED: bool> Tester<CURVED> {
     /// Tests a feature that is known in all of the subset's rows. A constant one is not tested.
     #[inline(always)]
     pub fn test(&mut self, feature: &Feature, subset: &Subset) -> Option<Test> {
         if let Some(n_levels) = feature.levels {
             return self.test_levels(feature, subset, n_levels);
         }
-        let moments = match subset.single_channel() {
-            Some((weighted, precision)) => {
-                match_store!(&feature.store, scores => dense_moments(scores, subset, weighted, precision),
-                    _ => self.moments(feature, subset))
+        if let Some((weighted, precision)) = subset.single_channel() {
+            match_store!(&feature.store, scores => {
+                let (powers, [straight, curved]) = Self::dense_moments(scores, subset, weighted);
+                return Self::finish(subset, powers, |a, b, _| (a * straight + b * curved).powi(2) * precision);
+            }, _ => ());
+        }
+        let powers = self.moments(feature, subset);
+        let [straight, curved] = &self.products;
+        Self::finish(subset, powers, |a, b, total| {
+            subset.norm(straight.iter().zip(curved).map(|(straight, curved)| a * straight + b * curved), total)
+        })
+    }
+
+    /// `powers` are the weighted sums of the score to the first four powers. `norm(a, b, total)` is the
+    /// [`Subset::norm`] of `a × score + b × score²`, whose weighted sum is `total`.
+    #[inline(always)]
+    fn finish(subset: &Subset, powers: [f64; 4], norm: impl Fn(f64, f64, f64) -> f64) -> Option<Test> {
+        let [first, second, third, fourth] = powers;
+        let mean = first / subset.weight;
+        let squares = second - first * mean;
+        if squares <= 1e-14 * second {
+            return None;
+        }
+        let mut test = Test { statistic: from_norm(norm(1.0, 0.0, first), squares, subset.size), df: subset.rank() };
+        if CURVED {
+            let covariance = third - second * mean;
+            let slope = covariance / squares;
+            let left = fourth - second * second / subset.weight - slope * covariance;
+            // The square of a feature with two values adds nothing.
+            if left > 1e-9 * fourth {
+                test.statistic += from_norm(norm(-slope, 1.0, second - slope * first), left, subset.size);
+                test.df *= 2;
             }
-            None => self.moments(feature, subset),
-        };
-        let squares = moments.squares - moments.total * moments.total / subset.weight;
-        (squares > 1e-14 * moments.squares)
-            .then(|| Test { statistic: from_norm(moments.norm, squares, subset.size), df: subset.rank() })
+        }
+        Some(test)
     }
 
     fn test_levels(&mut self, feature: &Feature, subset: &Subset, n_levels: usize) -> Option<Test> {
         feature.gather(subset.rows(), &mut self.codes);
         self.levels.fill(subset, &self.codes, n_levels);
         let levels = &self.levels;
-        let slots = levels.weights.iter().enumerate();
-        let statistic = slots
-            .map(|(slot, &weight)| from_norm(subset.norm(levels.sums(slot), weight), weight, subset.size));
-        (levels.n_slots() > 1)
-            .then(|| Test { statistic: statistic.sum(), df: (levels.n_slots() - 1) * subset.rank() })
+        let statistic = levels.weights.iter().enumerate().map(|(slot, &weight)| {
+            from_norm(subset.norm(levels.sums(slot).iter().copied(), weight), weight, subset.size)
+        });
+        (levels.n_slots() > 1).then(|| Test { statistic: statistic.sum(), df: (levels.n_slots() - 1) * subset.rank() })
     }
 
-    fn moments(&mut self, feature: &Feature, subset: &Subset) -> Moments {
-        self.sums.clear();
-        self.sums.resize(subset.n_channels(), 0.0);
-        let (mut total, mut squares) = (0.0, 0.0);
+    /// The weighted sums of the score's powers. Its products with the channels go to `self.products`.
+    #[inline(always)]
+    fn moments(&mut self, feature: &Feature, subset: &Subset) -> [f64; 4] {
+        for sums in &mut self.products {
+            sums.clear();
+            sums.resize(subset.n_channels(), 0.0);
+        }
+        let ([straight, curved], mut powers) = (&mut self.products, [0.0; 4]);
         let mut add = |position: usize, score: f64| {
-            total += subset.weights[position] * score;
-            squares += subset.weights[position] * score * score;
-            subset.accumulate(position, score, &mut self.sums);
+            let (weighted, square) = (subset.weights[position] * score, score * score);
+            powers[0] += weighted;
+            powers[1] += weighted * score;
+            subset.accumulate(position, score, straight);
+            if CURVED {
+                powers[2] += weighted * square;
+                powers[3] += weighted * score * square;
+                subset.accumulate(position, square, curved);
+            }
         };
         match_store!(&feature.store, scores => {
                 let origin = scores[subset.rows()[0] as usize].known();
@@ -138,36 +173,35 @@ impl Tester {
                 self.entries.iter().for_each(|(position, score)| add(position, score));
             }
         );
-        Moments { total, squares, norm: subset.norm(&self.sums, total) }
+        powers
     }
-}
 
-/// Weighted sums of a feature's scores and of their squares, and their [`Subset::norm`].
-struct Moments {
-    total: f64,
-    squares: f64,
-    norm: f64,
-}
-
-#[inline(always)]
-fn dense_moments<T: Score>(scores: &[T], subset: &Subset, weighted: &[f64], precision: f64) -> Moments {
-    // Measured from one of its own scores, a constant feature is exactly zero and sums lose no digits.
-    let origin = scores[subset.padded_rows[0] as usize].known();
-    let [mut totals, mut squares, mut products] = [[0.0; PADDING]; 3];
-    let rows = subset.padded_rows.as_chunks::<PADDING>().0;
-    let (weights, weighted) = (subset.weights.as_chunks::<PADDING>().0, weighted.as_chunks::<PADDING>().0);
-    for ((rows, weights), weighted) in rows.iter().zip(weights).zip(weighted) {
-        let stored: [T; PADDING] = std::array::from_fn(|lane| scores[rows[lane] as usize]);
-        for lane in 0..PADDING {
-            let score = stored[lane].known() - origin;
-            totals[lane] += weights[lane] * score;
-            squares[lane] += weights[lane] * score * score;
-            products[lane] += weighted[lane] * score;
+    /// The same in vector lanes, for a response of one channel.
+    #[inline(always)]
+    fn dense_moments<T: Score>(scores: &[T], subset: &Subset, response: &[f64]) -> ([f64; 4], [f64; 2]) {
+        // Measured from one of its own scores, a constant feature is exactly zero and sums lose no digits.
+        let origin = scores[subset.padded_rows[0] as usize].known();
+        let [mut first, mut second, mut third, mut fourth, mut straight, mut curved] = [[0.0; PADDING]; 6];
+        let rows = subset.padded_rows.as_chunks::<PADDING>().0;
+        let (weights, response) = (subset.weights.as_chunks::<PADDING>().0, response.as_chunks::<PADDING>().0);
+        for ((rows, weights), response) in rows.iter().zip(weights).zip(response) {
+            let stored: [T; PADDING] = std::array::from_fn(|lane| scores[rows[lane] as usize]);
+            for lane in 0..PADDING {
+                let score = stored[lane].known() - origin;
+                let (weighted, square) = (weights[lane] * score, score * score);
+                first[lane] += weighted;
+                second[lane] += weighted * score;
+                straight[lane] += response[lane] * score;
+                if CURVED {
+                    third[lane] += weighted * square;
+                    fourth[lane] += weighted * score * square;
+                    curved[lane] += response[lane] * square;
+                }
+            }
         }
-    }
-    Moments {
-        total: add_lanes(totals),
-        squares: add_lanes(squares),
-        norm: add_lanes(products).powi(2) * precision,
+        (
+            [add_lanes(first), add_lanes(second), add_lanes(third), add_lanes(fourth)],
+            [add_lanes(straight), add_lanes(curved)],
+        )
     }
 }

@@ -141,7 +141,7 @@ fn first_pass(
         if shapes.is_some() { independent_rows(sample, subset) / subset.size } else { 1.0 };
     let critical = (2.0 * libm::log(candidates.len() as f64 / goal.map_or(0.05, |goal| goal.alpha))).sqrt();
 
-    let examine = |(known, tester, profile): &mut (Known, Tester, Profile),
+    let examine = |(known, tester, profile): &mut (Known, Tester<false>, Profile),
                    index: usize|
      -> Result<Option<Finding>> {
         let feature = &features[index];

@@ -148,8 +148,8 @@ impl Subset {
     /// `t' V⁺ t`, where `t` is `sums` centred, `total` the sum of `weight × score`, and `V` the response's
     /// sums of squares and products.
     #[inline(always)]
-    pub fn norm(&self, sums: &[f64], total: f64) -> f64 {
-        let channels = sums.iter().zip(&self.means).zip(&self.precisions);
+    pub fn norm(&self, sums: impl Iterator<Item = f64>, total: f64) -> f64 {
+        let channels = sums.zip(&self.means).zip(&self.precisions);
         channels.map(|((sum, mean), precision)| (sum - total * mean).powi(2) * precision).sum()
     }
 

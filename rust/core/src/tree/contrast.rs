@@ -69,7 +69,7 @@ impl Contrast for Channels<'_> {
 
     #[inline(always)]
     fn statistic(&mut self) -> (f64, f64) {
-        (self.subset.norm(self.sums, self.left), self.left * (self.subset.weight - self.left))
+        (self.subset.norm(self.sums.iter().copied(), self.left), self.left * (self.subset.weight - self.left))
     }
 }
 
