@@ -9,9 +9,8 @@ import pandas as pd
 from hohkit._columns import Columns, Schema
 
 
-def training_columns(X: Any) -> Columns:
-    """Typed columns whose levels all occur, so that a declared but unused level counts as new later on."""
-    columns = Columns.of(X)
+def without_unused_levels(columns: Columns, X: Any) -> Columns:
+    """X's columns with only the levels that occur, so that a declared but unused one counts as new."""
     types = dict(columns.schema.types)
     for feature, type_ in columns.schema.types.items():
         if type_.kind in ("category", "ordered"):

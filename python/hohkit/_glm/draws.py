@@ -5,33 +5,21 @@ from math import log
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import column_or_1d
 
 from hohkit._checks import listing
-from hohkit._columns import as_series
+from hohkit._tree.response import Response
 
 
 def two_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """The two labels in order, and for each row whether it has the second."""
-    if y is None:
-        raise ValueError("BaggedGLM requires y to be passed, but the target y is None.")
-    if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
-        y = column_or_1d(y, warn=True)
-    response = as_series(y, n_rows=n_rows)
-    name = f"The response {response.name!r}"
-    if n_missing := response.isna().sum():
-        raise ValueError(f"{name} is missing (NaN) in {n_missing:,} rows. Leave them out.")
-    try:
-        classes = np.sort(np.asarray(response.infer_objects().unique()))
-    except TypeError:
-        raise TypeError(f"{name} mixes text and numbers: {listing(response.unique())}.") from None
-    if classes.dtype.kind == "f" and not (np.isfinite(classes) & (classes == classes.round())).all():
-        raise ValueError(f"Unknown label type: continuous. {name} holds {listing(classes, 4)}.")
-    if len(classes) == 1:
-        raise ValueError(f"{name} has one class, {listing(classes)}. A model needs presences and absences.")
-    if len(classes) > 2:
-        raise ValueError(f"Only binary classification is supported. {name} holds {listing(classes)}.")
-    return classes, (response == classes[1]).to_numpy(bool)
+    response = Response.of_classes(y, n_rows)
+    response.require_two_classes()
+    if len(response.classes) > 2:
+        raise ValueError(
+            f"Only binary classification is supported. The response {response.names[0]!r} holds "
+            f"{listing(response.classes)}."
+        )
+    return response.classes, response.values == 1
 
 
 @dataclass(frozen=True, eq=False)

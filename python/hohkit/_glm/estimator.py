@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hohkit import _core
 from hohkit._checks import require_choice, require_integer, require_number, seed_of
 from hohkit._columns import Columns
+from hohkit._estimator import TableEstimator
 from hohkit._files import PathLike
 from hohkit._parallel import Runner, running, spread
-from hohkit._saved import Saved
 
-from .domain import Domain, training_columns
+from .domain import Domain, without_unused_levels
 from .draws import Draws, two_classes
 from .notes import METHODS, fit_notes
 from .summaries import coefficient_table, response_curves, typical_presence
@@ -29,7 +30,7 @@ MOST_MODELS = 100_000
 MOST_DRAW_CELLS = 100_000_000
 
 
-class BaggedGLM(Saved, ClassifierMixin, BaseEstimator):
+class BaggedGLM(ClassifierMixin, TableEstimator):
     """The mean of many logistic regressions, each on all presences and a fresh draw of absences.
 
     The second of the two classes in sorted order is the presence. If presences outnumber absences, the
@@ -95,7 +96,7 @@ class BaggedGLM(Saved, ClassifierMixin, BaseEstimator):
         n_models = require_integer("n_models", self.n_models, 1, MOST_MODELS)
         ratio = None if self.ratio is None else require_number("ratio", self.ratio, 0, above=True)
         require_choice("terms", self.terms, ("linear", "quadratic"))
-        columns = training_columns(X)
+        columns = without_unused_levels(self._training_columns(X, y), X)
         classes, present = two_classes(y, columns.n_rows)
         draws = Draws.of(present, ratio, seed_of(self.random_state))
         with running(self.n_jobs) as runner:
@@ -117,10 +118,7 @@ class BaggedGLM(Saved, ClassifierMixin, BaseEstimator):
         self.methods_ = pd.Categorical.from_codes(methods, METHODS)
         self.notes_ = fit_notes(terms, methods)
         self.classes_, self.prevalence_ = classes, float(present.mean())
-        self.n_features_in_ = len(columns.names)
-        vars(self).pop("feature_names_in_", None)
-        if columns.schema.named and all(isinstance(name, str) for name in columns.names):
-            self.feature_names_in_ = np.array(columns.names, object)
+        self._remember(columns.schema)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -128,7 +126,7 @@ class BaggedGLM(Saved, ClassifierMixin, BaseEstimator):
 
         The second column is the suitability. It is on the scale of the draws, not at the real prevalence.
         """
-        suitability, _ = self._average(self._encode(X))
+        suitability, _ = self._average(self._new_columns(X))
         return np.column_stack([1 - suitability, suitability])
 
     def predict(self, X: Any) -> np.ndarray:
@@ -141,7 +139,7 @@ class BaggedGLM(Saved, ClassifierMixin, BaseEstimator):
 
         The spread reflects the draws alone. It is no confidence interval.
         """
-        suitability, deviation = self._average(self._encode(X))
+        suitability, deviation = self._average(self._new_columns(X))
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame({"suitability": suitability, "spread": deviation}, index=index, copy=False)
 
@@ -151,7 +149,7 @@ class BaggedGLM(Saved, ClassifierMixin, BaseEstimator):
         `prevalence` is the share of occupied sites. The default, that of the training rows, is right for a
         survey with true absences and means nothing for background cells.
         """
-        columns = self._encode(X)
+        columns = self._new_columns(X)
         share = self.prevalence_ if prevalence is None else prevalence
         if require_number("prevalence", share, 0, 1, above=True) == 1:
             raise ValueError("prevalence must be below 1.")
@@ -192,15 +190,13 @@ class BaggedGLM(Saved, ClassifierMixin, BaseEstimator):
 
         return plot_coefficients(self.summary(), path)
 
-    def plot_responses(self, path: PathLike | None = None, features: Sequence[Hashable] | None = None) -> "Figure":
+    def plot_responses(
+        self, path: PathLike | None = None, features: Sequence[Hashable] | None = None
+    ) -> "Figure":
         """Draw the response curves with bands of two spreads, and save them if `path` is given."""
         from .plots import plot_responses
 
-        return plot_responses(self.response_curves(features), self._domain.schema, path)
-
-    def _encode(self, X: Any) -> Columns:
-        check_is_fitted(self)
-        return self._domain.schema.encode(X, type(self).__name__)
+        return plot_responses(self.response_curves(features), self._schema, path)
 
     def _average(self, columns: Columns, shift: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         terms, coefs = fitted(self._terms), np.array(self._standardised, np.float64)
@@ -211,10 +207,9 @@ class BaggedGLM(Saved, ClassifierMixin, BaseEstimator):
         with running(self.n_jobs, self.progress, "Sites", columns.n_rows) as runner:
             return _core.glm_predict(columns, terms, coefs.ravel(), runner)
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         return tags
 
 

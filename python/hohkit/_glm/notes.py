@@ -18,7 +18,8 @@ _DROPPED = {
 _TROUBLES = {
     "reduced": "{} draws lacked a level or had collinear terms, and were fitted without those terms.",
     "firth": "{} draws were perfectly separated, wholly or in a level, and were fitted with Firth's penalty.",
-    "ridge": "{} draws had too few rows for their terms, and were fitted with a weak ridge penalty.",
+    "ridge": "{} draws had more terms than rows, or were separated along a gradient, and were fitted with a "
+    "weak ridge penalty.",
 }
 
 

@@ -115,4 +115,6 @@ def _without_collinear(columns: Columns, terms: list[Term], runner: Runner) -> l
         # Any term is then a mixture of others, and the ridge weighs them all.
         return terms
     collinear = iter(_core.glm_collinear(columns, candidates, runner))
-    return [term if term.dropped or not next(collinear) else replace(term, dropped=COLLINEAR) for term in terms]
+    return [
+        term if term.dropped or not next(collinear) else replace(term, dropped=COLLINEAR) for term in terms
+    ]

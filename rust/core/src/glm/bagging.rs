@@ -7,7 +7,7 @@ use super::design::Design;
 use super::draws::Draws;
 use super::lanes::Block;
 use super::newton::{Penalty, Problem, Solver};
-use super::separation::Suspects;
+use super::separation::{Separation, Suspects};
 use super::terms::Terms;
 use crate::data::Values;
 use crate::parallel::Job;
@@ -81,8 +81,9 @@ fn fit_draw(
         let solution = solver.maximise(&Problem { design, penalty, free }, &start.coefs, guess)?;
         Ok(solution.converged.then_some(Model { coefs: solution.coefs, method }))
     };
-    if design.n_terms <= n_rows {
-        let separated = suspects.separate(design);
+    let separation = suspects.separation(design, n_rows);
+    if design.n_terms <= n_rows && separation != Some(Separation::AlongGradient) {
+        let separated = separation.is_some();
         let guess = start.information.as_ref();
         if !separated
             && let Some(model) = attempt(solver, Method::MaximumLikelihood, Penalty::None, &all, guess)?

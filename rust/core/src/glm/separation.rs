@@ -8,7 +8,16 @@ use crate::parallel::Job;
 use crate::simd::Width;
 
 /// A sum that cancels to this share of its parts is zero.
-const CANCELLED: f64 = 1e-11;
+const CANCELLED: f64 = 1e-10;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Separation {
+    /// The classes lie wholly apart, or only one of them has some level.
+    Clean,
+    /// Some rows of one class trail off from the rest. Firth's penalty would bend the whole model to bring
+    /// the farthest back to even odds.
+    AlongGradient,
+}
 
 /// Directions along which draws are likely to be separated, each as weights of a few terms.
 pub struct Suspects(Vec<Vec<(usize, f64)>>);
@@ -31,29 +40,38 @@ impl Suspects {
         Ok(Self(directions))
     }
 
-    /// Whether some direction moves margins one way only.
-    pub fn separate(&self, design: &Design) -> bool {
-        self.0.iter().any(|direction| {
-            let (mut up, mut down) = (false, false);
-            // The classes lie at opposite ends, so looking from both usually stops at once.
-            let from_both_ends = design.bands().zip(design.bands().rev()).flat_map(<[_; 2]>::from);
-            for band in from_both_ends.take(design.n_bands()) {
-                let (mut sums, mut sizes) = ([0.0; LANES], [0.0; LANES]);
-                for &(term, weight) in direction {
-                    for lane in 0..LANES {
-                        sums[lane] += weight * band[term].0[lane];
-                        sizes[lane] += (weight * band[term].0[lane]).abs();
-                    }
-                }
-                for (sum, size) in sums.into_iter().zip(sizes) {
-                    up |= sum > CANCELLED * size;
-                    down |= sum < -CANCELLED * size;
-                }
-                if up && down {
-                    return false;
-                }
-            }
-            up || down
-        })
+    /// The worst separation along any of the directions.
+    pub fn separation(&self, design: &Design, n_rows: usize) -> Option<Separation> {
+        self.0.iter().filter_map(|direction| separation_along(direction, design, n_rows)).max()
     }
+}
+
+/// A draw is separated if a direction moves some margins, and all of them the same way.
+fn separation_along(direction: &[(usize, f64)], design: &Design, n_rows: usize) -> Option<Separation> {
+    let (mut lowest, mut highest) = (f64::INFINITY, f64::NEG_INFINITY);
+    let mut n_moved = 0;
+    // The classes lie at opposite ends, so looking from both usually stops at once.
+    let from_both_ends = design.bands().zip(design.bands().rev()).flat_map(<[_; 2]>::from);
+    for band in from_both_ends.take(design.n_bands()) {
+        let (mut sums, mut sizes) = ([0.0; LANES], [0.0; LANES]);
+        for &(term, weight) in direction {
+            for lane in 0..LANES {
+                sums[lane] += weight * band[term].0[lane];
+                sizes[lane] += (weight * band[term].0[lane]).abs();
+            }
+        }
+        for (sum, _) in sums.into_iter().zip(sizes).filter(|(sum, size)| sum.abs() > CANCELLED * size) {
+            (lowest, highest) = (lowest.min(sum), highest.max(sum));
+            n_moved += 1;
+        }
+        if lowest < 0.0 && highest > 0.0 {
+            return None;
+        }
+    }
+    let alike = highest - lowest <= CANCELLED * highest.abs();
+    (lowest <= highest).then_some(if alike || n_moved == n_rows {
+        Separation::Clean
+    } else {
+        Separation::AlongGradient
+    })
 }

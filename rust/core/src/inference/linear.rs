@@ -105,7 +105,8 @@ impl<const CURVED: bool> Tester<CURVED> {
         let powers = self.moments(feature, subset);
         let [straight, curved] = &self.products;
         Self::finish(subset, powers, |a, b, total| {
-            subset.norm(straight.iter().zip(curved).map(|(straight, curved)| a * straight + b * curved), total)
+            subset
+                .norm(straight.iter().zip(curved).map(|(straight, curved)| a * straight + b * curved), total)
         })
     }
 
@@ -119,7 +120,8 @@ impl<const CURVED: bool> Tester<CURVED> {
         if squares <= 1e-14 * second {
             return None;
         }
-        let mut test = Test { statistic: from_norm(norm(1.0, 0.0, first), squares, subset.size), df: subset.rank() };
+        let mut test =
+            Test { statistic: from_norm(norm(1.0, 0.0, first), squares, subset.size), df: subset.rank() };
         if CURVED {
             let covariance = third - second * mean;
             let slope = covariance / squares;
@@ -140,7 +142,8 @@ impl<const CURVED: bool> Tester<CURVED> {
         let statistic = levels.weights.iter().enumerate().map(|(slot, &weight)| {
             from_norm(subset.norm(levels.sums(slot).iter().copied(), weight), weight, subset.size)
         });
-        (levels.n_slots() > 1).then(|| Test { statistic: statistic.sum(), df: (levels.n_slots() - 1) * subset.rank() })
+        (levels.n_slots() > 1)
+            .then(|| Test { statistic: statistic.sum(), df: (levels.n_slots() - 1) * subset.rank() })
     }
 
     /// The weighted sums of the score's powers. Its products with the channels go to `self.products`.
@@ -183,7 +186,8 @@ impl<const CURVED: bool> Tester<CURVED> {
         let origin = scores[subset.padded_rows[0] as usize].known();
         let [mut first, mut second, mut third, mut fourth, mut straight, mut curved] = [[0.0; PADDING]; 6];
         let rows = subset.padded_rows.as_chunks::<PADDING>().0;
-        let (weights, response) = (subset.weights.as_chunks::<PADDING>().0, response.as_chunks::<PADDING>().0);
+        let (weights, response) =
+            (subset.weights.as_chunks::<PADDING>().0, response.as_chunks::<PADDING>().0);
         for ((rows, weights), response) in rows.iter().zip(weights).zip(response) {
             let stored: [T; PADDING] = std::array::from_fn(|lane| scores[rows[lane] as usize]);
             for lane in 0..PADDING {
