@@ -1,17 +1,23 @@
 """The fit and the structure that conditional trees of every response share."""
 
 from dataclasses import fields
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from hohkit._estimator import TableEstimator
+from hohkit._files import PathLike
 from hohkit._parallel import running
 
 from .engine import GrownTree, TreeOptions, grow
 from .response import Response
+from .rules import incomplete_columns, rule_table, tree_text
 from .training import Training
+
+if TYPE_CHECKING:
+    from hohkit._figures import Picture
 
 PARAMETERS = """
     Parameters
@@ -106,6 +112,7 @@ class ConditionalTree(TableEstimator):
         self._remember(columns.schema)
         self.splits_ = self._split_table(self._grown)
         self.n_leaves_ = len(self.splits_) + 1
+        self._incomplete = incomplete_columns(training.columns, self._grown)
         self._summarise_leaves()
         return self
 
@@ -114,6 +121,25 @@ class ConditionalTree(TableEstimator):
         columns = self._new_columns(X)
         with running(self.n_jobs) as runner:
             return self._trees.apply(columns, runner)[:, 0].astype(np.intp)
+
+    def rules(self) -> pd.DataFrame:
+        """A row for each leaf: `node`, `rule` (one exact condition a column), `n` and `prediction`.
+
+        A condition ends in "or missing" where it takes the missing values of a column that had some in
+        training. Further columns hold the share of each class, the mean of each number, or the events.
+        """
+        check_is_fitted(self)
+        return rule_table(self)
+
+    def plot(self, path: PathLike | None = None) -> "Picture":
+        """Draw the tree with class bars, box plots or survival curves. `path` is a .png, .svg or .pdf."""
+        from .plot import plot_tree
+
+        check_is_fitted(self)
+        return plot_tree(self, path)
+
+    def __str__(self) -> str:
+        return tree_text(self) if hasattr(self, "splits_") else repr(self)
 
     def _leaf_sums(self, values: np.ndarray | None = None) -> np.ndarray:
         """By node: the weighted sum of `values` over the training rows that end there, or else their weight."""

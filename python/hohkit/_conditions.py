@@ -1,0 +1,158 @@
+"""A tree's splits as conditions in words, for hierarchies and plain trees alike."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Self
+
+import numpy as np
+
+from ._columns import ColumnType, Schema
+from ._core import Trees
+
+# The flags of `Trees.arrays()`.
+MISSING_RIGHT, SET_LEFT, SET_RIGHT = 1, 4, 8
+
+MOST_DRAWN_LEAVES = 300
+
+
+@dataclass(frozen=True)
+class Condition:
+    """The encoded values of one column that a branch takes: some levels, or `low < x <= high`."""
+
+    name: Hashable
+    type: ColumnType
+    levels: tuple[int, ...] | None = None
+    low: float = -inf
+    high: float = inf
+    missing: bool = False
+
+    def __and__(self, other: Self) -> Self:
+        shared = None if self.levels is None else tuple(sorted({*self.levels} & {*(other.levels or ())}))
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        return replace(self, levels=shared, low=low, high=high, missing=self.missing and other.missing)
+
+    def text(self, missing: str = "missing", *, most_levels: int | None = None, exact: bool = False) -> str:
+        """The condition as a reader would write it. `missing` is the word for a missing value."""
+        if self.levels == ():
+            return headed(self.name, missing)
+        known = self._interval(exact) if self.levels is None else self._levels(self.levels, most_levels)
+        return f"{known}, or {missing}" if self.missing else known
+
+    def _levels(self, levels: tuple[int, ...], most: int | None) -> str:
+        names = [str(self.type.levels[level]) for level in levels]
+        if self.type.kind == "ordered" and 3 < len(levels) == levels[-1] - levels[0] + 1:
+            return headed(self.name, f"{names[0]} to {names[-1]}")
+        if most is not None and len(names) > most + 1:
+            names[most:] = [f"and {len(names) - most:,} more"]
+        return headed(self.name, "; ".join(names))
+
+    def _interval(self, exact: bool) -> str:
+        def end(value: float) -> str:
+            in_full = exact and self.type.kind == "number"
+            return repr(value).removesuffix(".0") if in_full else self.type.text(value)
+
+        if self.high == inf:
+            return f"{self.name} > {end(self.low)}"
+        upper = f"{self.name} <= {end(self.high)}"
+        return upper if self.low == -inf else f"{end(self.low)} < {upper}"
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A node of a flat tree, and the condition that leads to it from its parent."""
+
+    node: int
+    parent: int = -1
+    depth: int = 0
+    condition: Condition | None = None
+    #: Every condition from the root, one a column.
+    path: tuple[Condition, ...] = ()
+    #: The column that the node itself splits, or -1 for a leaf.
+    feature: int = -1
+
+
+def branches(tree: Trees, schema: Schema) -> Iterator[Branch]:
+    """The nodes of a single tree, each before its children, and left before right."""
+    arrays = tree.arrays()
+    features, flags = arrays["feature"].tolist(), arrays["flags"].tolist()
+    with_set = np.flatnonzero(arrays["flags"] & (SET_LEFT | SET_RIGHT)).tolist()
+    sets = dict(zip(with_set, np.split(arrays["set_levels"], arrays["set_sizes"].cumsum()), strict=False))
+    waiting = [Branch(0, feature=features[0])]
+    while waiting:
+        branch = waiting.pop()
+        yield branch
+        if branch.feature < 0:
+            continue
+        node = branch.node
+        whole = Condition(schema.names[branch.feature], schema.type(branch.feature))
+        sides = _sides(whole, float(arrays["threshold"][node]), sets.get(node), flags[node])
+        for child, side in (int(arrays["right"][node]), sides[1]), (int(arrays["left"][node]), sides[0]):
+            path = merged([*branch.path, side])
+            # A branch does not name the levels, or the missing values, that an earlier split has ruled out.
+            reached = next(step for step in path if step.name == side.name)
+            side = replace(side, levels=reached.levels, missing=reached.missing)
+            waiting.append(Branch(child, node, branch.depth + 1, side, path, features[child]))
+
+
+def _sides(whole: Condition, threshold: float, listed: np.ndarray | None, flags: int) -> list[Condition]:
+    missing_right = bool(flags & MISSING_RIGHT)
+    left, right = replace(whole, missing=not missing_right), replace(whole, missing=missing_right)
+    if not whole.type.levels:
+        return [replace(left, high=threshold), replace(right, low=threshold)]
+    levels = np.arange(len(whole.type.levels))
+    goes_left = levels <= threshold if listed is None else np.isin(levels, listed) == bool(flags & SET_LEFT)
+    return [
+        replace(left, levels=tuple(levels[goes_left].tolist())),
+        replace(right, levels=tuple(levels[~goes_left].tolist())),
+    ]
+
+
+def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """The same rule with one condition a column."""
+    by_column: dict[tuple[Hashable, ColumnType], Condition] = {}
+    for condition in conditions:
+        column = condition.name, condition.type
+        by_column[column] = by_column[column] & condition if column in by_column else condition
+    return tuple(by_column.values())
+
+
+def headed(name: Hashable, value: object) -> str:
+    return f"{name} {value}" if str(name).endswith(("?", ":")) else f"{name}: {value}"
+
+
+def rule_text(conditions: Iterable[str]) -> str:
+    """Conditions that must all hold, bracketed where one has alternatives of its own."""
+    parts = list(conditions)
+    return " & ".join(
+        f"({part})" if len(parts) > 1 and (", or " in part or "; " in part) else part for part in parts
+    )
+
+
+def split_text(column: Hashable, p_value: float) -> str:
+    return f"split by {column}, {p_text(p_value)}"
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.{3 if p_value < 0.1 else 2}f}"
+
+
+def counted(count: float, noun: str) -> str:
+    number = f"{count:,.0f}" if float(count).is_integer() else f"{count:,.1f}"
+    return f"{number} {noun}" + ("" if count == 1 else "s")
+
+
+def outline(parents: list[int], entries: list[list[str]]) -> str:
+    """A tree as indented text. Each node follows its parent, and has one or more lines."""
+    last_child = {parent: node for node, parent in enumerate(parents)}
+    margins: dict[int, str] = {}
+    lines = []
+    for node, (parent, (first, *rest)) in enumerate(zip(parents, entries, strict=True)):
+        twig, stem = (
+            ("", "") if parent < 0 else ("`- ", "   ") if last_child[parent] == node else ("|- ", "|  ")
+        )
+        margin = margins.get(parent, "")
+        margins[node] = margin + stem
+        lines.append(margin + twig + first)
+        lines += [margins[node] + ("|   " if node in last_child else "    ") + line for line in rest]
+    return "\n".join(lines)

@@ -1,0 +1,226 @@
+"""Lays out and draws a tree of boxes from left to right, for hierarchies and plain trees alike.
+
+Lengths are in points, and y runs down the page.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import accumulate, pairwise
+
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import Rectangle
+from matplotlib.textpath import text_to_path
+
+from ._conditions import MOST_DRAWN_LEAVES
+from ._figures import GREY, INK, Picture
+
+Polygon = list[tuple[float, float]]
+
+SIZE = 7.5
+LINE = 1.3 * SIZE
+PAD = 4.0
+MARGIN = 8.0
+
+_GAP_ACROSS, _GAP_DOWN = 14.0, 5.0
+# Hinting and the viewer's own font can make a line a little wider than measured.
+_SLACK = 1.05
+_MOST_LINES = 12
+# Kept on one line.
+_P_VALUE = re.compile(r"p [<=] (?=[\d.]+$)")
+_GLUE = "\N{NO-BREAK SPACE}"
+# Control characters have no glyph, and would break an SVG file.
+_BLANKS = re.compile(r"[\x00-\x20\x7f-\x9f]+")
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a node's box holds, from the top: a bold title, room for a panel, details, and a footer."""
+
+    parent: int
+    title: str
+    details: list[str] = field(default_factory=list)
+    footer: str = ""
+    panel_height: float = 0.0
+    #: The least height of the row that a leaf takes up.
+    row_height: float = 0.0
+
+
+@dataclass
+class Box:
+    """Where a card stands."""
+
+    card: Card
+    title: list[str]
+    details: list[str]
+    footer: list[str]
+    width: float
+    left: float = MARGIN
+    top: float = 0.0
+    children: list["Box"] = field(default_factory=list)
+
+    @property
+    def height(self) -> float:
+        return (
+            2 * PAD + LINE * (len(self.title) + len(self.details) + len(self.footer)) + self.card.panel_height
+        )
+
+    @property
+    def middle(self) -> float:
+        return self.top + self.height / 2
+
+    @property
+    def right(self) -> float:
+        return self.left + self.width
+
+    @property
+    def panel_top(self) -> float:
+        return self.top + PAD + LINE * len(self.title)
+
+
+@dataclass(frozen=True)
+class Layout:
+    boxes: list[Box]
+    right: float
+    bottom: float
+
+
+def lay_out(cards: list[Card], width: float, top: float = MARGIN, left: float = MARGIN) -> Layout:
+    """Place the cards, each given after its parent: a column for each depth, and a row for each leaf."""
+    n_leaves = len(cards) - len({card.parent for card in cards[1:]})
+    if n_leaves > MOST_DRAWN_LEAVES:
+        raise ValueError(f"Cannot draw {n_leaves:,} leaves legibly: the limit is {MOST_DRAWN_LEAVES}.")
+    room = width - 2 * PAD
+    boxes: list[Box] = []
+    for card in cards:
+        details = [line for detail in card.details for line in wrapped(detail, room)]
+        title = wrapped(card.title.replace(" <= ", " ≤ "), room, bold=True)
+        glued = _P_VALUE.sub(lambda found: found[0].replace(" ", _GLUE), card.footer)
+        footer = [line.replace(_GLUE, " ") for line in wrapped(glued, room)]
+        boxes.append(Box(card, title, details, footer, width, left))
+        if card.parent >= 0:
+            boxes[-1].left = boxes[card.parent].right + _GAP_ACROSS
+            boxes[card.parent].children.append(boxes[-1])
+    bottom = _stack(boxes[0], top)
+    return Layout(boxes, max(box.right for box in boxes), bottom)
+
+
+def _stack(box: Box, top: float) -> float:
+    """Place a subtree in a band of its own that starts at `top`, and return where the band ends."""
+    if not box.children:
+        row = max(box.height, box.card.row_height)
+        box.top = top + (row - box.height) / 2
+        return top + row
+    bottom = top - _GAP_DOWN
+    for child in box.children:
+        bottom = _stack(child, bottom + _GAP_DOWN)
+    box.top = max(top, (box.children[0].middle + box.children[-1].middle - box.height) / 2)
+    return max(bottom, box.top + box.height)
+
+
+def page(width: float, height: float) -> tuple[Picture, Axes]:
+    """A figure, and bare axes that cover it and count in points."""
+    figure = Picture(figsize=(width / 72, height / 72))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+    axes.set_axis_off()
+    return figure, axes
+
+
+def draw_boxes(axes: Axes, layout: Layout, prefix: str = "node") -> None:
+    """Draw frames, text and connecting lines. In SVG, the frame of card 3 has the id `node-3`."""
+    elbows = []
+    for number, box in enumerate(layout.boxes):
+        fill = "#F5F5F5" if box.children else "white"
+        corner = box.left, box.top
+        axes.add_artist(
+            Rectangle(corner, box.width, box.height, fc=fill, ec=GREY, lw=0.6, gid=f"{prefix}-{number}")
+        )
+        below = box.panel_top + box.card.panel_height
+        write(axes, box.left + PAD, box.top + PAD, box.title, weight="bold")
+        write(axes, box.left + PAD, below, box.details)
+        write(axes, box.left + PAD, below + LINE * len(box.details), box.footer, style="italic")
+        fork = box.right + _GAP_ACROSS / 2
+        elbows += [
+            [(box.right, box.middle), (fork, box.middle), (fork, child.middle), (child.left, child.middle)]
+            for child in box.children
+        ]
+    axes.add_collection(LineCollection(elbows, colors=GREY, linewidths=0.7), autolim=False)
+
+
+def write(axes: Axes, left: float, top: float, lines: list[str], **style: str) -> None:
+    """Write lines at a fixed pitch, which does not depend on the letters in them."""
+    for number, line in enumerate(lines):
+        axes.text(left, top + LINE * number + SIZE, line, size=SIZE, color=INK, **style)  # type: ignore[arg-type]
+
+
+def bar_pieces(
+    shares: Iterable[float], left: float, top: float, length: float, height: float
+) -> list[Polygon]:
+    """The corners of each piece of a stacked bar."""
+    ends = accumulate((share * length for share in shares), initial=left)
+    return [[(a, top), (b, top), (b, top + height), (a, top + height)] for a, b in pairwise(ends)]
+
+
+def draw_legend(axes: Axes, colours: dict[str, str], left: float, top: float, width: float) -> None:
+    for (x, y, lines), colour in zip(_legend_places(list(colours), width), colours.values(), strict=True):
+        axes.add_artist(Rectangle((left + x, top + y + 1), SIZE, SIZE, fc=colour, lw=0))
+        write(axes, left + x + LINE + 1, top + y, lines)
+
+
+def legend_height(names: list[str], width: float) -> float:
+    return max((y + LINE for _, y, _ in _legend_places(names, width)), default=0.0)
+
+
+def _legend_places(names: list[str], width: float) -> list[tuple[float, float, list[str]]]:
+    places, x, y = [], 0.0, 0.0
+    for name in names:
+        lines = wrapped(name, width - 2 * LINE, most_lines=1)
+        length = text_width("".join(lines)) + 2 * LINE
+        if x and x + length > width:
+            x, y = 0.0, y + LINE + 2
+        places.append((x, y, lines))
+        x += length
+    return places
+
+
+def wrapped(text: str, width: float, *, bold: bool = False, most_lines: int = _MOST_LINES) -> list[str]:
+    """Lines no wider than `width`, broken at spaces if possible, and else after punctuation or anywhere."""
+    rest, lines = _BLANKS.sub(" ", text).strip(), list[str]()
+    while rest:
+        last = len(lines) == most_lines - 1
+        fits = _letters_that_fit(rest, width, bold)
+        if fits == len(rest):
+            return [*lines, rest]
+        if last:
+            return [*lines, rest[: _letters_that_fit(rest, width - text_width("…", bold), bold)] + "…"]
+        end = rest.rfind(" ", 0, fits + 1)
+        if end <= 0:
+            end = max(rest.rfind(mark, 1, fits) for mark in "_-/.|") + 1 or fits
+        lines.append(rest[:end])
+        rest = rest[end:].lstrip(" ")
+    return lines
+
+
+def _letters_that_fit(text: str, width: float, bold: bool) -> int:
+    for count, letter in enumerate(text):
+        width -= _advance(letter, bold)
+        if width < 0:
+            return max(count, 1)
+    return len(text)
+
+
+def text_width(text: str, bold: bool = False) -> float:
+    return sum(_advance(letter, bold) for letter in text)
+
+
+@cache
+def _advance(letter: str, bold: bool) -> float:
+    font = FontProperties(size=SIZE, weight="bold" if bold else "normal")
+    # Between two bars, because a letter alone is measured by its ink.
+    around, bars = (
+        text_to_path.get_text_width_height_descent(s, font, False)[0] for s in (f"|{letter}|", "||")
+    )
+    return _SLACK * (around - bars)
