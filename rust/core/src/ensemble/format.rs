@@ -41,18 +41,43 @@ impl Node {
     fn leaf(index: usize) -> Self {
         Self { operand: 0, children: [index as u32; 2], feature: 0, flags: 0 }
     }
+
+    #[inline(always)]
+    pub(super) fn plain_side(&self, value: f64) -> usize {
+        let right = value > f64::from_bits(self.operand);
+        if value.is_nan() | f64::from_bits(self.operand).is_nan() {
+            self.missing_side()
+        } else {
+            usize::from(right)
+        }
+    }
+
+    /// Out of line, so that the common case costs one comparison.
+    #[cold]
+    #[inline(never)]
+    fn missing_side(&self) -> usize {
+        (self.flags & MISSING_RIGHT) as usize
+    }
 }
 
 #[derive(Debug, Clone)]
 pub struct Tree {
     pub(super) nodes: Vec<Node>,
     levels: Vec<u32>,
+    pub(super) last_feature: usize,
+    /// No node has a set of levels, or reads zero as missing.
+    pub(super) is_plain: bool,
 }
 
 impl Tree {
     /// A tree of `n_nodes` leaves, of which only the root is reached.
     pub fn with_leaves(n_nodes: usize) -> Self {
-        Self { nodes: (0..n_nodes.max(1)).map(Node::leaf).collect(), levels: Vec::new() }
+        Self {
+            nodes: (0..n_nodes.max(1)).map(Node::leaf).collect(),
+            levels: Vec::new(),
+            last_feature: 0,
+            is_plain: true,
+        }
     }
 
     pub fn n_nodes(&self) -> usize {
@@ -68,6 +93,7 @@ impl Tree {
     }
 
     pub(crate) fn connect(&mut self, node: usize, split: Split, children: [usize; 2]) {
+        assert!(children.iter().all(|&child| child < self.nodes.len()), "a child is outside the tree");
         let (operand, kind) = match split.rule {
             Rule::AtMost(threshold) => (threshold.to_bits(), 0),
             Rule::Among { levels, left } => {
@@ -78,6 +104,8 @@ impl Tree {
         };
         let missing = u32::from(!split.missing_left) * MISSING_RIGHT;
         let flags = kind | missing | (u32::from(split.zero_is_missing) * ZERO_IS_MISSING);
+        self.last_feature = self.last_feature.max(split.feature);
+        self.is_plain &= flags <= MISSING_RIGHT;
         self.nodes[node] = Node {
             operand,
             children: children.map(|child| child as u32),
@@ -127,7 +155,7 @@ impl Tree {
                 return usize::from(listed == (node.flags & SET_RIGHT != 0));
             }
         }
-        usize::from((value > f64::from_bits(node.operand)) | (value.is_nan() & missing_right))
+        node.plain_side(value)
     }
 }
 

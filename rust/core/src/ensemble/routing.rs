@@ -6,38 +6,20 @@ use crate::data::{Table, Values};
 use crate::parallel::Job;
 
 /// Rows that descend together, so that one's wait for memory overlaps with the others'.
-const GROUP: usize = 16;
+const GROUP: usize = 64;
+/// Levels between two checks for the rows that have arrived. A check costs as much as a level.
+const STEPS: usize = 4;
+
+#[derive(Clone, Copy, Default)]
+struct Walker {
+    /// The pair of rows, as offsets into a dense table or numbers in a sparse one.
+    rows: [isize; 2],
+    node: u32,
+    slot: u32,
+}
 
 impl Tree {
-    /// Calls `reached(i, leaf)` for each `i` in `0..count`, in order, where `value(i, feature)` gives the cells.
-    #[inline(always)]
-    pub fn descend(
-        &self,
-        count: usize,
-        value: impl Fn(usize, usize) -> f64,
-        mut reached: impl FnMut(usize, usize),
-    ) {
-        for first in (0..count).step_by(GROUP) {
-            let mut group = [0; GROUP];
-            let group = &mut group[..GROUP.min(count - first)];
-            loop {
-                let mut moved = 0;
-                for (offset, at) in group.iter_mut().enumerate() {
-                    let node = &self.nodes[*at as usize];
-                    let next =
-                        node.children[self.side_of(node, value(first + offset, node.feature as usize))];
-                    moved |= next ^ *at;
-                    *at = next;
-                }
-                if moved == 0 {
-                    break;
-                }
-            }
-            group.iter().enumerate().for_each(|(offset, &leaf)| reached(first + offset, leaf as usize));
-        }
-    }
-
-    /// [`Tree::descend`] for the table's rows `row(0)` to `row(count - 1)`.
+    /// Calls `reached(i, leaf)` for the table's rows `row(0)` to `row(count - 1)`, in order.
     #[inline(always)]
     pub fn route(
         &self,
@@ -46,25 +28,89 @@ impl Tree {
         row: impl Fn(usize) -> usize,
         reached: impl FnMut(usize, usize),
     ) {
-        self.route_mixed(table, count, |i, _| row(i), reached);
+        self.route_swapped(table, count, |i| [row(i); 2], None, reached);
     }
 
-    /// The same where each cell may come from another row: `row(i, feature)`.
+    /// The same for pairs of rows: the second gives the `swapped` feature, and the first all others.
     #[inline(always)]
-    pub fn route_mixed(
+    pub fn route_swapped(
         &self,
         table: &Table,
         count: usize,
-        row: impl Fn(usize, usize) -> usize,
+        rows: impl Fn(usize) -> [usize; 2],
+        swapped: Option<usize>,
         reached: impl FnMut(usize, usize),
     ) {
+        assert!(self.last_feature < table.n_features(), "the table lacks a feature that the tree tests");
+        let source = move |rows: &[isize; 2], feature| rows[usize::from(Some(feature) == swapped)];
         match table.values() {
             Values::Dense(values) => {
-                self.descend(count, |i, feature| values[[row(i, feature), feature]], reached)
+                let (cells, row_stride, feature_stride) =
+                    (values.as_ptr(), values.strides()[0], values.strides()[1]);
+                let checked = |i| {
+                    let rows = rows(i);
+                    assert!(rows[0].max(rows[1]) < values.nrows(), "a row is outside the table");
+                    rows.map(|row| row as isize * row_stride)
+                };
+                let value = move |starts: &[isize; 2], feature| {
+                    // SAFETY: the row and the feature were checked above.
+                    unsafe {
+                        *cells.offset(source(starts, feature)).offset(feature as isize * feature_stride)
+                    }
+                };
+                match self.is_plain {
+                    true => self.descend::<true>(count, checked, value, reached),
+                    false => self.descend::<false>(count, checked, value, reached),
+                }
             }
             Values::Sparse(values) => {
-                self.descend(count, |i, feature| values.value(row(i, feature), feature), reached)
+                let value =
+                    |rows: &[isize; 2], feature| values.value(source(rows, feature) as usize, feature);
+                self.descend::<false>(count, |i| rows(i).map(|row| row as isize), value, reached);
             }
+        }
+    }
+
+    /// Moves a group of rows down one level at a time, without a branch, and drops those that have arrived.
+    #[inline(always)]
+    fn descend<const PLAIN: bool>(
+        &self,
+        count: usize,
+        rows: impl Fn(usize) -> [isize; 2],
+        value: impl Fn(&[isize; 2], usize) -> f64,
+        mut reached: impl FnMut(usize, usize),
+    ) {
+        let nodes = &self.nodes[..];
+        let (mut walkers, mut leaves) = ([Walker::default(); GROUP], [0; GROUP]);
+        for first in (0..count).step_by(GROUP) {
+            let size = GROUP.min(count - first);
+            for (slot, walker) in walkers[..size].iter_mut().enumerate() {
+                *walker = Walker { rows: rows(first + slot), node: 0, slot: slot as u32 };
+            }
+            let mut n_walking = size;
+            while n_walking > 0 {
+                for _ in 0..STEPS {
+                    for walker in &mut walkers[..n_walking] {
+                        // SAFETY: the root exists, and `Tree::connect` admits only children that do.
+                        let node = unsafe { nodes.get_unchecked(walker.node as usize) };
+                        let value = value(&walker.rows, node.feature as usize);
+                        walker.node = node.children
+                            [if PLAIN { node.plain_side(value) } else { self.side_of(node, value) }];
+                    }
+                }
+                let mut arrived = [false; GROUP];
+                for (walker, arrived) in walkers[..n_walking].iter().zip(&mut arrived) {
+                    *arrived = nodes[walker.node as usize].children[0] == walker.node;
+                    leaves[walker.slot as usize] = walker.node;
+                }
+                let mut kept = 0;
+                for place in 0..n_walking {
+                    walkers[kept] = walkers[place];
+                    kept += usize::from(!arrived[place]);
+                }
+                n_walking = kept;
+            }
+            (0..size).for_each(|slot| reached(first + slot, leaves[slot] as usize));
         }
     }
 }

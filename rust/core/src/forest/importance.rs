@@ -140,13 +140,18 @@ impl Measure<'_, '_> {
                 [row, cell[stream.below(cell.len())] as usize]
             }));
             let mut rise = [0.0; FOLDS];
-            let source = |i: usize, tested: usize| donors[i][usize::from(tested == feature)];
-            tree.route_mixed(self.table, donors.len(), source, |i, leaf| {
-                let row = donors[i][0];
-                let fold = self.draws.sample.groups.map_or(row, |groups| groups[row] as usize) % FOLDS;
-                rise[fold] +=
-                    self.row_weights[row] * (self.loss(leaves, leaf, row) - losses[affected[i] as usize]);
-            });
+            tree.route_swapped(
+                self.table,
+                donors.len(),
+                |i| donors[i],
+                Some(feature),
+                |i, leaf| {
+                    let row = donors[i][0];
+                    let fold = self.draws.sample.groups.map_or(row, |groups| groups[row] as usize) % FOLDS;
+                    rise[fold] +=
+                        self.row_weights[row] * (self.loss(leaves, leaf, row) - losses[affected[i] as usize]);
+                },
+            );
             rises.push((feature, rise.map(|sum| sum / total)));
         }
         self.job.advance(1);

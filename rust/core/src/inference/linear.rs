@@ -2,9 +2,11 @@
 
 use super::chi_square::log_tail;
 use super::levels::LevelSums;
-use super::subset::{PADDING, Subset, add_lanes};
+use super::moments::Moments;
+use super::subset::Subset;
 use crate::data::{Entries, Feature, Response, Score, Weighting};
 use crate::match_store;
+use crate::simd::Width;
 
 /// The statistic `t' C⁺ t` for one feature score and one response score, from centred sums over rows that
 /// weigh `weight` together: of their product, and of each one's square. It has one degree of freedom.
@@ -98,7 +100,8 @@ impl<const CURVED: bool> Tester<CURVED> {
         }
         if let Some((weighted, precision)) = subset.single_channel() {
             match_store!(&feature.store, scores => {
-                let (powers, [straight, curved]) = Self::dense_moments(scores, subset, weighted);
+                let kernel = Moments::<_, CURVED> { scores, subset, weighted };
+                let (powers, [straight, curved]) = Width::chosen().dispatch(kernel);
                 return Self::finish(subset, powers, |a, b, _| (a * straight + b * curved).powi(2) * precision);
             }, _ => ());
         }
@@ -177,35 +180,5 @@ impl<const CURVED: bool> Tester<CURVED> {
             }
         );
         powers
-    }
-
-    /// The same in vector lanes, for a response of one channel.
-    #[inline(always)]
-    fn dense_moments<T: Score>(scores: &[T], subset: &Subset, response: &[f64]) -> ([f64; 4], [f64; 2]) {
-        // Measured from one of its own scores, a constant feature is exactly zero and sums lose no digits.
-        let origin = scores[subset.padded_rows[0] as usize].known();
-        let [mut first, mut second, mut third, mut fourth, mut straight, mut curved] = [[0.0; PADDING]; 6];
-        let rows = subset.padded_rows.as_chunks::<PADDING>().0;
-        let (weights, response) =
-            (subset.weights.as_chunks::<PADDING>().0, response.as_chunks::<PADDING>().0);
-        for ((rows, weights), response) in rows.iter().zip(weights).zip(response) {
-            let stored: [T; PADDING] = std::array::from_fn(|lane| scores[rows[lane] as usize]);
-            for lane in 0..PADDING {
-                let score = stored[lane].known() - origin;
-                let (weighted, square) = (weights[lane] * score, score * score);
-                first[lane] += weighted;
-                second[lane] += weighted * score;
-                straight[lane] += response[lane] * score;
-                if CURVED {
-                    third[lane] += weighted * square;
-                    fourth[lane] += weighted * score * square;
-                    curved[lane] += response[lane] * square;
-                }
-            }
-        }
-        (
-            [add_lanes(first), add_lanes(second), add_lanes(third), add_lanes(fourth)],
-            [add_lanes(straight), add_lanes(curved)],
-        )
     }
 }

@@ -5,6 +5,7 @@ pub mod chi_square;
 pub mod cholesky;
 pub mod levels;
 pub mod linear;
+mod moments;
 mod permutation;
 mod screen;
 mod search;

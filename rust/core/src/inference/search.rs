@@ -150,10 +150,7 @@ fn first_pass(
         };
         let complete = std::ptr::eq(rows, subset);
         let test = match &strata {
-            None => options.width.vectorize(
-                #[inline(always)]
-                || tester.test(feature, rows),
-            ),
+            None => tester.test(feature, rows),
             Some(strata) if complete => strata.test(index, feature)?,
             Some(_) => Strata::new(sample, rows).test(index, feature)?,
         };

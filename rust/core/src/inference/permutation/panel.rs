@@ -41,7 +41,7 @@ impl Panel {
         let mut panel = Self { channels: Vec::new(), strata, seed };
         let orders = job.map(0..LANES, |lane| {
             let mut order = Vec::new();
-            panel.order(seed.child(0), lane, &mut order);
+            panel.lane_order(lane, &mut order);
             Ok(order)
         })?;
         panel.channels = job.map(response, |channel| {
@@ -55,6 +55,11 @@ impl Panel {
             Ok(rows)
         })?;
         Ok(panel)
+    }
+
+    /// The unit whose response each row of the panel holds in one lane.
+    pub fn lane_order(&self, lane: usize, out: &mut Vec<u32>) {
+        self.order(self.seed.child(0), lane, out);
     }
 
     /// The order in which a batch reads the panel's rows.
