@@ -4,7 +4,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from hohkit import TreeEnsemble
-from hohkit._ensemble.nodes import SET, Nodes, starts_of
+from hohkit._ensemble.nodes import SET, Nodes
 from hohkit._parallel import Runner
 
 
@@ -88,10 +88,7 @@ def check():
         expected = np.asarray(expected).reshape(X.shape[0], -1)
         np.testing.assert_array_equal(ensemble.apply(X), expected)
         trees, columns = ensemble.bind(X)
-        leaves, numbers = trees.apply(columns, Runner()), ensemble._model.leaf_numbers
-        if numbers is not None:
-            leaves = numbers[leaves + starts_of(trees.arrays()["tree_sizes"])]
-        np.testing.assert_array_equal(leaves, expected)
+        np.testing.assert_array_equal(ensemble._model.numbered(trees.apply(columns, Runner())), expected)
         return columns
 
     return run

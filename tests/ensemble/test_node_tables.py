@@ -76,13 +76,19 @@ def test_columns_must_suit_the_table():
     assert (ensemble.task, ensemble.classes, ensemble.feature_names) == (None, None, ["soil", "depth"])
     with pytest.raises(ValueError, match="lacks the column 'depth'"):
         ensemble.apply(pd.DataFrame({"soil": ["peat"]}))
+    with pytest.raises(ValueError, match="'soil' holds 'Clay', 'Peat', but the node table lists only"):
+        ensemble.bind(pd.DataFrame({"soil": ["Peat", "Clay"], "depth": 1}))
+    assert ensemble.apply(pd.DataFrame({"soil": "peat", "depth": [1, 3], "note": [1, "a"]})).tolist() == [
+        [4],
+        [5],
+    ]
     with pytest.raises(TypeError, match="'depth' at a threshold"):
         ensemble.apply(pd.DataFrame({"soil": ["peat"], "depth": ["deep"]}))
 
 
 def test_random_damage_is_refused_or_harmless(random):
     X = pd.DataFrame({"depth": [1, np.nan, 3], "soil": ["peat", "clay", None]})
-    junk = [None, -1, 0, 1, 2, 3, 5, 2**40, 0.5, np.inf, "", "soil", "[]", "[[1]]", "[null]", True]
+    junk = [None, -1, 0, 1, 2, 3, 5, 2**40, 0.5, np.inf, "", "soil", "[]", "[[1]]", "[null]", True, [1]]
     refused = 0
     for _ in range(100):
         table = example().astype(object)

@@ -37,7 +37,7 @@ def test_absent_cells_are_missing_but_stored_zeros_are_not(numbers, check):
     model, before = xgb.XGBRegressor(**SMALL).fit(X, numbers[1]), X.copy()
     assert sparse.issparse(check(model, X, model.apply(X)).values)
     check(model, X.tocsc(), model.apply(X))
-    assert (X != before).nnz == 0
+    assert (before != X).nnz == 0
 
 
 @pytest.mark.parametrize("one_hot", [1, 100])

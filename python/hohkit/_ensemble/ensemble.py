@@ -11,9 +11,7 @@ from hohkit._parallel import running
 from hohkit._saved import Saved
 
 from . import node_table, sources
-from .binding import rebind, require_known_levels
-from .model import Model, OwnModel, Task
-from .nodes import starts_of
+from .model import Model, Task
 
 if TYPE_CHECKING:
     from .pipeline import Preparation
@@ -120,10 +118,7 @@ class TreeEnsemble(Saved):
             self._preparation.view(model, X) if self._preparation else model.view(model.select(X))
         )
         with running(n_jobs) as runner:
-            leaves = trees.apply(columns, runner)
-        if model.leaf_numbers is None:
-            return leaves
-        return model.leaf_numbers[leaves + starts_of(trees.arrays()["tree_sizes"])]
+            return model.numbered(trees.apply(columns, runner))
 
     def bind(self, X: Any) -> tuple[_core.Trees, Columns]:
         """Rewrite the trees so that they test the columns of X itself, with every transformer undone.
@@ -140,15 +135,7 @@ class TreeEnsemble(Saved):
             model takes as categories has levels. Every row of X reaches the same leaves as in `apply`, known
             here by their positions in their trees. Sets hold only the levels that occur in X.
         """
-        model = self._model
-        if self._preparation:
-            return self._preparation.bind(model, X)
-        table = model.select(X)
-        trees, seen = model.view(table, allow_infinite=False)
-        if isinstance(model, OwnModel | node_table.TableModel):
-            return trees, seen
-        require_known_levels(seen, table)
-        return rebind(trees, seen, table, None)
+        return self._preparation.bind(self._model, X) if self._preparation else self._model.bind(X)
 
     def __len__(self) -> int:
         return len(self._model.trees)

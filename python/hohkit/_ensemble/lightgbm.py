@@ -34,6 +34,7 @@ class LightGBMModel(Model):
     frame_levels: list[list[Any]]
     #: The features that it splits by sets.
     categorical: list[int]
+    n_splits: np.ndarray
 
     def select(self, X: Any) -> Any:
         table = as_table(X)
@@ -58,6 +59,9 @@ class LightGBMModel(Model):
         levels = dict(zip(found, map(tuple, self.frame_levels), strict=True))
         return self.trees, as_numbers(table, levels, allow_infinite)
 
+    def numbered(self, leaves: np.ndarray) -> np.ndarray:
+        return np.subtract(leaves, self.n_splits, out=leaves)
+
 
 def read(model: Any) -> Model:
     if not hasattr(model, "booster_"):
@@ -79,13 +83,13 @@ def read_text(text: str) -> LightGBMModel:
     objective = header.get("objective", "custom").split(" ")[0]
     n_classes = 2 if objective == "binary" else int(header["num_class"])
     stored = re.search(r"^pandas_categorical:(.*)$", tail, re.MULTILINE)
-    nodes, leaf_numbers = _nodes(trees)
+    nodes = _nodes(trees)
     return LightGBMModel(
         trees=nodes.build(len(names)),
         names=None if names == tuple(f"Column_{j}" for j in range(len(names))) else names,
         task="classification" if n_classes > 1 else None if objective == "custom" else "regression",
         classes=np.arange(n_classes) if n_classes > 1 else None,
-        leaf_numbers=leaf_numbers,
+        n_splits=(nodes.tree_sizes // 2).astype(np.int32),
         frame_levels=(json.loads(stored[1]) if stored else None) or [],
         categorical=[
             j for j, values in enumerate(header["feature_infos"].split(" ")) if values[0] not in "[n"
@@ -97,10 +101,10 @@ def _fields(block: str) -> dict[str, str]:
     return {key: value for key, _, value in (line.partition("=") for line in block.split("\n"))}
 
 
-def _nodes(trees: list[dict[str, str]]) -> tuple[Nodes, np.ndarray]:
+def _nodes(trees: list[dict[str, str]]) -> Nodes:
     """LightGBM numbers splits and leaves apart. Here each tree's leaves follow its splits."""
 
-    def gathered(key: str, dtype: type = np.int64) -> np.ndarray:
+    def gathered(key: str, dtype: type = np.int32) -> np.ndarray:
         return np.array(" ".join(tree[key] for tree in trees).split(), dtype)
 
     n_splits = gathered("num_leaves") - 1
@@ -141,7 +145,7 @@ def _nodes(trees: list[dict[str, str]]) -> tuple[Nodes, np.ndarray]:
         owners[numbers] = splits[has_set]
         sets, levels = _sets([tree for tree, count in zip(trees, n_sets, strict=True) if count])
         nodes.replace_sets(owners[sets], levels)
-    return nodes, leaf_numbers.astype(np.int32)
+    return nodes
 
 
 def _sets(trees: list[dict[str, str]]) -> tuple[np.ndarray, np.ndarray]:

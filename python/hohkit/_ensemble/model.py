@@ -12,6 +12,8 @@ from hohkit._checks import listing
 from hohkit._columns import Columns, ColumnType, Schema, as_frame
 from hohkit._columns.frames import as_matrix, is_frame
 
+from .binding import rebind, require_known_levels
+
 Task = Literal["classification", "regression"]
 
 
@@ -24,8 +26,6 @@ class Model:
     classes: np.ndarray | None = None
     #: The levels that the model numbers by itself, by feature.
     levels: dict[int, tuple[Any, ...]] = field(default_factory=dict)
-    #: The library's number for each node, where that is not its position in its tree.
-    leaf_numbers: np.ndarray | None = None
 
     def select(self, X: Any) -> Any:
         """The model's columns of X, in the model's order."""
@@ -34,6 +34,19 @@ class Model:
     def view(self, table: Any, *, allow_infinite: bool = True) -> tuple[_core.Trees, Columns]:
         """The trees, and the numbers that they see in a table from `select`."""
         return self.trees, as_numbers(table, self.levels, allow_infinite)
+
+    def bind(self, X: Any) -> tuple[_core.Trees, Columns]:
+        """The trees over the user's own columns."""
+        table = self.select(X)
+        trees, seen = self.view(table, allow_infinite=False)
+        require_known_levels(seen, table)
+        if self.names and not seen.schema.named and not seen.schema.types:
+            seen = Columns(Schema(self.names), seen.values)
+        return rebind(trees, seen, table, None)
+
+    def numbered(self, leaves: np.ndarray) -> np.ndarray:
+        """The library's numbers for leaves that are given by their positions in their trees."""
+        return leaves
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -44,6 +57,9 @@ class OwnModel(Model):
 
     def view(self, table: Any, *, allow_infinite: bool = True) -> tuple[_core.Trees, Columns]:
         return self.trees, self.schema.encode(table, allow_infinite=allow_infinite)
+
+    def bind(self, X: Any) -> tuple[_core.Trees, Columns]:
+        return self.view(self.select(X), allow_infinite=False)
 
 
 def as_table(X: Any) -> Any:

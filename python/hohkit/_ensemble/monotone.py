@@ -5,6 +5,7 @@ own arithmetic, between the two neighbouring values of X that the split separate
 """
 
 from collections.abc import Callable
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,11 @@ def _evaluator(
     """Transforms one value a search, all at once, laid out as a table like the step's input."""
     shape = (rows.max() + 1, table.shape[1])
     filler = None if sparse.issparse(numbers) else np.broadcast_to(numbers[0], shape)
+    as_frame = isinstance(table, pd.DataFrame) and hasattr(step, "func")
+    if not as_frame:
+        # Checking a frame's columns would take longer than transforming them.
+        step = copy(step)
+        vars(step).pop("feature_names_in_", None)
 
     def evaluate(values: np.ndarray) -> np.ndarray:
         if filler is None:
@@ -107,7 +113,7 @@ def _evaluator(
         else:
             probe = filler.copy()
             probe[rows, features] = values
-        if isinstance(table, pd.DataFrame):
+        if as_frame:
             probe = pd.DataFrame(probe, columns=table.columns, copy=False)
         return np.asarray(_floats(as_table(step.transform(probe)))[rows, features]).ravel()
 

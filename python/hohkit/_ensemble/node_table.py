@@ -26,9 +26,32 @@ class TableModel(Model):
     names: tuple[Any, ...]
     #: Whether the table says where missing values go.
     knows_missing: bool
+    #: The table's label for each node, and where each tree's labels begin.
+    labels: np.ndarray
+    starts: np.ndarray
 
     def select(self, X: Any) -> Any:
-        return as_table(X)
+        table = as_table(X)
+        if isinstance(table, pd.DataFrame) and self.names:
+            return table.iloc[:, self._positions(table)].set_axis(self.names, axis=1)
+        return table
+
+    def bind(self, X: Any) -> tuple[_core.Trees, Columns]:
+        """A table does not say which columns its model could have tested, so all of X are kept."""
+        table = as_table(X)
+        trees, columns = self.view(table)
+        positions = self._positions(table)
+        for feature, listed in self.levels.items():
+            type_ = columns.schema.type(positions[feature])
+            if listed and len(type_.levels) > 1 and (_codes(listed, type_) < 0).all():
+                raise ValueError(
+                    f"Column {self.names[feature]!r} holds {listing(type_.levels, 3)}, "
+                    f"but the node table lists only {listing(listed, 3)}."
+                )
+        return trees, columns
+
+    def numbered(self, leaves: np.ndarray) -> np.ndarray:
+        return self.labels[leaves + self.starts]
 
     def view(self, table: Any, *, allow_infinite: bool = True) -> tuple[_core.Trees, Columns]:
         nodes, positions = Nodes.of(self.trees), np.array(self._positions(table), np.intp)
@@ -81,6 +104,8 @@ def read(nodes: Any) -> TableModel:
     sizes = np.bincount(trees)
     firsts = np.repeat(starts_of(sizes), sizes)
     feature, names = pd.factorize(table["feature"])
+    if len({_text(name) for name in names}) < len(names):
+        raise ValueError(f"The node table gives a feature both as text and as a number: {listing(names)}.")
     inner = feature >= 0
     left, right = _children(table, trees, inner)
     _require_trees(table, np.flatnonzero(inner), left[inner], right[inner], firsts)
@@ -91,14 +116,14 @@ def read(nodes: Any) -> TableModel:
     flags = has_set * SET_LEFT + (0 if missing_right is None else missing_right * MISSING_RIGHT)
     result = Nodes(sizes, feature, left - firsts, right - firsts, threshold, flags)
     levels = _read_sets(table, result, np.flatnonzero(has_set))
-    numbers = table["node"].to_numpy()
     return TableModel(
         trees=result.build(len(names)),
         names=tuple(
             int(name) if _text(name).isdecimal() and isinstance(name, Real) else name for name in names
         ),
         levels=levels,
-        leaf_numbers=None if np.array_equal(numbers, np.arange(len(table)) - firsts) else numbers,
+        labels=table["node"].to_numpy(),
+        starts=starts_of(sizes),
         knows_missing=missing_right is not None,
     )
 
@@ -113,6 +138,9 @@ def _tidied(table: pd.DataFrame) -> pd.DataFrame:
         )
     if table.empty:
         raise ValueError("The node table has no rows.")
+    for name in _COLUMNS:
+        if table[name].dtype == object and not table[name].map(pd.api.types.is_hashable).all():
+            raise ValueError(f"The node table's column {name!r} must hold one value a cell.")
     for name in ("tree", "node"):
         if (gaps := table[name].isna().to_numpy()).any():
             raise ValueError(f"Row {gaps.argmax() + 1:,} of the node table has no {name!r}.")

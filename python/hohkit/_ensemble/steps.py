@@ -79,6 +79,9 @@ def _undoer(step: Any) -> Callable[[Any, Cuts, Any], None]:
             f"Cannot look through a {type(step).__name__} with missing_values={step.missing_values!r}. "
             "Replace that value by NaN before fitting."
         )
+    if hasattr(step, "_schema"):
+        # hohkit's own conversion gives the very numbers that bound trees test.
+        return lambda step, cuts, table: None
     for kinds, undoer in (
         (ColumnTransformer, _undo_columns),
         (FeatureUnion, _undo_union),

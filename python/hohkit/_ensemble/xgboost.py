@@ -121,7 +121,7 @@ def read_json(content: bytes, stop_at_best: bool | None) -> XGBoostModel:
 
 
 def _nodes(trees: list[dict[str, Any]]) -> Nodes:
-    def gathered(key: str, dtype: type = np.int64) -> np.ndarray:
+    def gathered(key: str, dtype: type = np.int32) -> np.ndarray:
         return np.fromiter(chain.from_iterable(tree[key] for tree in trees), dtype)
 
     sizes = np.array([len(tree["left_children"]) for tree in trees])
@@ -135,8 +135,14 @@ def _nodes(trees: list[dict[str, Any]]) -> Nodes:
         flags=(gathered("default_left") == 0) * MISSING_RIGHT + gathered("split_type") * SET_RIGHT,
     )
     firsts = np.repeat(starts_of(sizes), [len(tree["categories_nodes"]) for tree in trees])
-    owners = np.repeat(firsts + gathered("categories_nodes"), gathered("categories_sizes"))
-    nodes.replace_sets(owners, gathered("categories"))
+    owners, counts, levels = (
+        firsts + gathered("categories_nodes"),
+        gathered("categories_sizes"),
+        gathered("categories"),
+    )
+    if counts.sum() != len(levels) or not np.isin(owners, np.arange(len(left))).all():
+        raise ValueError("its category splits do not match their sets of levels")
+    nodes.replace_sets(np.repeat(owners, counts), levels)
     return nodes
 
 
