@@ -1,14 +1,23 @@
-"""Races hohkit against its peers in one run, and prints the ratios."""
+"""Races hohkit against its peers in one run, and prints a table of ratios and peak memory."""
 
+import ctypes
+import os
+import re
+import shutil
+import subprocess
+import sys
 import time
+from pathlib import Path
 
+import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
-RESULTS = []
+BUDGET = 1.5
+ROWS = []
 
 
-def best_time(call, budget=1.5):
+def best_time(call, budget=BUDGET):
     """The fastest of as many calls as fit in the budget, in seconds."""
     times = []
     while sum(times) < budget and len(times) < 200:
@@ -16,6 +25,20 @@ def best_time(call, budget=1.5):
         call()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def time_and_memory(call):
+    """One call's seconds, and the MiB by which it raises this process's peak memory (on Linux)."""
+    if sys.platform != "linux":
+        return best_time(call, 1e-9), float("nan")
+
+    def mebibytes(field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = mebibytes("VmRSS")
+    return best_time(call, 1e-9), max(0, mebibytes("VmHWM") - before)
 
 
 @pytest.fixture
@@ -27,20 +50,53 @@ def race(benchmark, request):
 
     def run(ours, peers, target=2.0):
         with threadpool_limits(1):
-            first = best_time(ours, budget=1e-9)
-            benchmark.pedantic(ours, rounds=max(1, min(200, int(1.5 / first))))
-            seconds = {
+            first, memory = time_and_memory(ours)
+            benchmark.pedantic(ours, rounds=max(1, min(200, int(BUDGET / first))))
+            timed = {
                 name: best_time(peer) if callable(peer) else peer for name, peer in peers.items() if peer
             }
-        benchmark.extra_info.update(peers=seconds, target=target)
-        RESULTS.append((request.node.name, min(first, benchmark.stats.stats.min), seconds, target))
+        benchmark.extra_info.update(peers=timed, target=target, mebibytes=memory)
+        name = f"{request.path.stem}: {request.node.name}".replace("test_", "").replace("_", " ")
+        ROWS.append((name, min(first, benchmark.stats.stats.min), memory, timed, target))
 
     return run
 
 
-def pytest_terminal_summary(terminalreporter):
-    for name, ours, peers, target in RESULTS:
-        against = ", ".join(
-            f"{peer} {seconds:.4g} s ({seconds / ours:.1f}x)" for peer, seconds in peers.items()
+@pytest.fixture
+def r_seconds(tmp_path):
+    """`r_seconds("partykit", "ctree(y ~ ., d)", frame)` times a call in R. None if R or the package is absent."""
+
+    def run(package, call, frame, setup=""):
+        if shutil.which("Rscript") is None:
+            return None
+        pd.DataFrame(frame).rename(columns=str).to_csv(tmp_path / "d.csv", index=False)
+        script = f"""
+            if (!suppressMessages(require({package}))) quit()
+            d <- read.csv("d.csv", stringsAsFactors = TRUE, na.strings = ""); {setup}
+            times <- c()
+            while (sum(times) < {BUDGET} && length(times) < 20) times <- c(times, system.time({call})[["elapsed"]])
+            cat("seconds", min(times))"""
+        one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+        (tmp_path / "peer.R").write_text(script)
+        done = subprocess.run(
+            ["Rscript", "peer.R"], cwd=tmp_path, env=one_thread, capture_output=True, text=True
         )
-        terminalreporter.write_line(f"{name}: {ours:.4g} s; {against}; target {target:g}x")
+        assert done.returncode == 0, done.stderr
+        return float(done.stdout.split()[-1]) if "seconds" in done.stdout else None
+
+    return run
+
+
+def pytest_configure(config):
+    config.option.benchmark_quiet = True
+
+
+def pytest_terminal_summary(terminalreporter):
+    write = terminalreporter.write_line
+    write("| work | hohkit (s) | peak (MiB) | peers (s) | ratio to the fastest | target |")
+    write("| --- | ---: | ---: | --- | ---: | ---: |")
+    for name, ours, memory, peers, target in ROWS:
+        ratio = min(peers.values(), default=float("nan")) / ours
+        against = ", ".join(f"{peer} {seconds:.3g}" for peer, seconds in peers.items())
+        verdict = f"{ratio:.3g}{' (missed)' * (ratio < target)} | {target:.3g}" if peers else "|"
+        write(f"| {name} | {ours:.3g} | {memory:.0f} | {against} | {verdict} |")

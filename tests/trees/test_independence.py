@@ -70,3 +70,21 @@ def test_survival_gives_nearly_the_log_rank_test(rng):
         *(stats.CensoredData.right_censored(time[rows], ~event[rows]) for rows in (x, ~x))
     )
     assert found["statistic"][0] == pytest.approx(expected.statistic**2, rel=0.1)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_blocks_match_the_definition_where_the_covariance_is_singular(seed):
+    rng = np.random.default_rng(seed)
+    x, y, blocks, weights = (rng.integers(count, size=25) for count in (9, 3, 5, 3))
+    weights += 1
+    t, C = 0, 0
+    for rows in (blocks == block for block in set(blocks)):
+        w, one_hots = weights[rows], (np.eye(9)[x[rows]], np.eye(3)[y[rows]])
+        g, h = (values - np.average(values, 0, w) for values in one_hots)
+        if w.sum() > 1:
+            t += ((g.T * w) @ h).ravel()
+            C += np.kron((g.T * w) @ g, (h.T * w) @ h) / (w.sum() - 1)
+    X = pd.DataFrame({"x": x.astype(str)})
+    found = hk.independence_test(X, y.astype(str), "asymptotic", blocks=blocks, sample_weight=weights).iloc[0]
+    assert found.statistic == pytest.approx(t @ np.linalg.pinv(C, 1e-9) @ t)
+    assert found.df == np.linalg.matrix_rank(C, rtol=1e-9)

@@ -79,7 +79,7 @@ impl Cutter {
         let row = |place: usize| subset.rows()[order[place].position()] as usize;
         Some(Cut {
             boundary: Boundary::Between(row(end - 1), row(end)),
-            left_is_heavier: 2.0 * left >= subset.size,
+            left_is_heavier: 2.0 * left > subset.size,
         })
     }
 
@@ -131,7 +131,7 @@ impl Cutter {
         // The first level names the left side.
         let is_left = |slot: usize| chosen[slot] == chosen[slots[0]];
         let left: f64 = slots.iter().filter(|&&slot| is_left(slot)).map(|&slot| levels.counts[slot]).sum();
-        let left_is_heavier = 2.0 * left >= subset.size;
+        let left_is_heavier = 2.0 * left > subset.size;
         let lighter = slots.iter().filter(|&&slot| is_left(slot) != left_is_heavier);
         Some(Cut {
             boundary: Boundary::Levels(lighter.map(|&slot| levels.levels[slot]).collect()),

@@ -10,8 +10,8 @@ use crate::random::Seed;
 
 const FEATURES_TO_TRY: usize = 2;
 const MOST_EXHAUSTIVE_LEVELS: usize = 16;
-/// Within blocks, moving a level means moving each of its rows.
-const MOST_EXHAUSTIVE_LEVELS_IN_BLOCKS: usize = 12;
+/// Within blocks, moving a level means moving each of its rows, so large nodes search fewer levels in full.
+const MOST_EXHAUSTIVE_MOVES: usize = 1 << 27;
 
 #[derive(Debug, Clone, Copy)]
 pub struct TreeOptions {
@@ -92,8 +92,8 @@ fn examine(
     let mut findings = search(data, &subset, &options.test, Some(goal), seed, job)?;
     findings.sort_unstable_by(|a, b| a.by_strength(b, options.adjust));
 
-    let most_exhaustive_levels =
-        sample.blocks.map_or(MOST_EXHAUSTIVE_LEVELS, |_| MOST_EXHAUSTIVE_LEVELS_IN_BLOCKS);
+    let affordable = sample.blocks.map(|_| (MOST_EXHAUSTIVE_MOVES / rows.len()).max(2).ilog2() as usize);
+    let most_exhaustive_levels = MOST_EXHAUSTIVE_LEVELS.min(affordable.unwrap_or(usize::MAX));
     let cut_options = CutOptions { min_leaf, most_exhaustive_levels, blocks: sample.blocks };
     let mut significant =
         findings.iter().take(FEATURES_TO_TRY).filter(|finding| finding.p(options.adjust) < options.alpha);
