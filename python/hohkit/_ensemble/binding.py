@@ -49,10 +49,10 @@ def rebind(
 
 def same_leaves(first: tuple[_core.Trees, Columns], second: tuple[_core.Trees, Columns]) -> bool:
     blocks = np.array_split(np.arange(first[1].n_rows), 1 + first[1].n_rows * len(first[0]) // _BLOCK)
-    return all(
-        np.array_equal(*(trees.apply(columns.take(rows), Runner()) for trees, columns in (first, second)))
-        for rows in blocks
+    leaves = (
+        [trees.apply(columns.take(rows), Runner()) for trees, columns in (first, second)] for rows in blocks
     )
+    return all(np.array_equal(one, other) for one, other in leaves)
 
 
 def require_known_levels(seen: Columns, table: Any) -> None:

@@ -39,10 +39,10 @@ def undo_monotone(step: Any, cuts: Cuts, table: Any) -> None:
         if brackets is None:
             name = table.columns[feature] if isinstance(table, pd.DataFrame) else feature
             raise _refusal(step, f"it does not keep the order of the values in its column {name!r}")
-        low, high, falling = brackets
-        searches.append((np.arange(len(limits)), *np.broadcast_arrays(feature, limits, low, high, falling)))
+        low, high, falls = brackets
+        searches.append((np.arange(len(limits)), *np.broadcast_arrays(feature, limits, low, high, falls)))
         slots[members], count = count + slot, count + len(limits)
-        cuts.reversed[here] ^= falling
+        cuts.reversed[here] ^= falls
         cuts.zero_is_missing[here] &= np.array_equal(inputs == 0, outputs == 0)
     rows, features, limits, low, high, falling = map(np.concatenate, zip(*searches, strict=True))
     if getattr(step, "method", None) == "box-cox":

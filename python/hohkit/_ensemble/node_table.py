@@ -118,9 +118,7 @@ def read(nodes: Any) -> TableModel:
     levels = _read_sets(table, result, np.flatnonzero(has_set))
     return TableModel(
         trees=result.build(len(names)),
-        names=tuple(
-            int(name) if _text(name).isdecimal() and isinstance(name, Real) else name for name in names
-        ),
+        names=tuple(int(name) if isinstance(name, float) and name.is_integer() else name for name in names),
         levels=levels,
         labels=table["node"].to_numpy(),
         starts=starts_of(sizes),

@@ -36,7 +36,8 @@ def _read_estimator(estimator: Any) -> tuple[list[Any], Model]:
     steps, model = wrappers.unwrap(estimator)
     if hasattr(model, "_trees") and hasattr(model, "_schema"):
         schema = model._schema
-        description = scikit_learn.description_of(model) | {"names": schema.names if schema.named else None}
+        description = scikit_learn.description_of(model)
+        description["names"] = schema.names if schema.named else None
         return steps, OwnModel(trees=model._trees, schema=schema, **description)
     if isinstance(model, scikit_learn.SUPPORTED):
         return steps, scikit_learn.read(model)
