@@ -81,3 +81,11 @@ def finish(figure: Picture, path: PathLike | None) -> Picture:
 
 def wrap(text: object, width: int, most_lines: int | None = None) -> str:
     return textwrap.fill(str(text), width, max_lines=most_lines, placeholder="…")
+
+
+@styled
+def notice(text: str) -> Picture:
+    """A picture that only says why there is nothing to draw."""
+    figure = Picture(figsize=(6, 2))
+    figure.text(0.5, 0.5, wrap(text, 80, most_lines=8), ha="center", va="center")
+    return figure

@@ -23,6 +23,11 @@ def written_whole(path: PathLike) -> Iterator[Path]:
         scratch.replace(target)
 
 
+def write_text(text: str, path: PathLike) -> None:
+    with written_whole(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace")
+
+
 def write_csv(table: pd.DataFrame, path: PathLike) -> None:
     """Write a table for a spreadsheet. Text that it would run as a formula gets a leading apostrophe."""
 
