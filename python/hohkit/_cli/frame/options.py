@@ -1,0 +1,222 @@
+"""The options that commands share. This module loads with --help, so it imports nothing heavy."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import click
+from click import Option
+
+from .terminal import errors_as_messages
+
+
+class _ColumnName(click.types.StringParamType):
+    name = "column"
+
+
+COLUMN, ROLE = _ColumnName(), _ColumnName()
+INPUT = click.Path(exists=True, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What was typed."""
+
+    command: str
+    file: Path
+    #: The command's own options, and the type of each.
+    own: dict[str, Any] = field(default_factory=dict)
+    types: dict[str, click.ParamType] = field(default_factory=dict)
+    #: Keywords for `read_table` and for `read_abundance`, where they were given.
+    reader: dict[str, Any] = field(default_factory=dict)
+    abundance: dict[str, Any] = field(default_factory=dict)
+    responses: tuple[str, ...] = ()
+    positive: str | None = None
+    exclude: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    where: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+    taxonomy: Path | None = None
+    seed: int = 0
+    jobs: int = -1
+    scheduler: str | None = None
+    as_json: bool = False
+    out: tuple[Path, ...] = ()
+    fresh: bool = False
+
+    def values_of(self, kind: click.ParamType) -> list[Any]:
+        """All that was given to the command's own options of one type."""
+        given = [value for name, value in self.own.items() if self.types[name] is kind and value is not None]
+        return [item for value in given for item in (value if isinstance(value, tuple) else [value])]
+
+    def inputs(self) -> list[Path]:
+        paths = [self.file, self.abundance.get("metadata"), self.taxonomy, *self.values_of(INPUT)]
+        return [path for path in paths if path]
+
+
+class _Analysis(click.Command):
+    """A command whose help lists its options under headings."""
+
+    headings: dict[str, list[click.Parameter]]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, options in self.headings.items():
+            if records := [record for option in options if (record := option.get_help_record(ctx))]:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
+
+
+def analysis(
+    *, needs_response: bool = True, positive: bool = False, abundance: bool = False
+) -> Callable[[Callable[..., Any]], click.Command]:
+    """Make a command of `function(task, **own_options)`, below which its `click.option`s stand.
+
+    `positive` adds --positive, and `abundance` adds --metadata, --taxonomy and the options for taxa.
+    """
+
+    def decorate(function: Callable[..., Any]) -> click.Command:
+        command = click.command(cls=_Analysis)(function)
+        own, reader, taxa = command.params, _reader_options(), _abundance_options() if abundance else []
+        command.headings = {
+            "Data": _data_options(needs_response, positive),
+            "Analysis": own,
+            "Output": output_options(),
+            "Running": running_options() + _batch_options(),
+            "Abundance tables": taxa,
+            "Reading FILE (needed only where a message asks for it)": reader,
+        }
+        shared = [option for options in command.headings.values() for option in options]
+        command.params = [click.Argument(["file"], type=_FILE), *shared]
+
+        def run(**typed: Any) -> None:
+            from .batch import run_request
+
+            request = Request(
+                command=function.__name__,
+                own={str(option.name): typed[str(option.name)] for option in own},
+                types={str(option.name): option.type for option in own},
+                reader=_given(reader, typed),
+                abundance=_given((option for option in taxa if option.name != "taxonomy"), typed),
+                **{
+                    entry.name: typed[entry.name]
+                    for entry in fields(Request)
+                    if entry.name in typed and all(option.name != entry.name for option in own)
+                },
+            )
+            with errors_as_messages():
+                run_request(request, function)
+
+        command.callback = run
+        return command
+
+    return decorate
+
+
+def _given(options: Iterable[click.Parameter], typed: dict[str, Any]) -> dict[str, Any]:
+    values = {str(option.name): typed[str(option.name)] for option in options}
+    return {name: value for name, value in values.items() if value is not None and value != ()}
+
+
+def _repeatable(*names: str, metavar: str, help: str, **details: Any) -> Option:
+    return Option(names, multiple=True, metavar=metavar, help=f"{help} Repeatable.", **details)
+
+
+def _data_options(needs_response: bool, positive: bool) -> list[click.Parameter]:
+    response = _repeatable(
+        "--response",
+        "responses",
+        metavar="COLUMN",
+        required=needs_response,
+        help="The outcome. Several, or a pattern such as 'sp_*', give one analysis each.",
+    )
+    level = Option(["--positive"], metavar="LEVEL", help="The level of the response that is of interest.")
+    return [
+        response,
+        *([level] if positive else []),
+        _repeatable("--exclude", metavar="COLUMN", help="No predictor: a column or a pattern."),
+        _repeatable(
+            "--keep",
+            metavar="COLUMN",
+            help="A predictor, though it looks like an identifier or is in the metadata.",
+        ),
+        _repeatable("--where", metavar="CONDITION", help="Only rows such as 'Habitat=Marine' or 'Age>=18'."),
+        _repeatable("--by", metavar="COLUMN", help="One analysis for each value of this column."),
+    ]
+
+
+def output_options() -> list[click.Parameter]:
+    return [
+        _repeatable(
+            "--out",
+            metavar="PATH",
+            type=click.Path(path_type=Path),
+            help="Write the report (.html), the main figure (.png, .svg, .pdf), the main table (.csv), "
+            "the data (.json), or a folder with files for each analysis.",
+        ),
+        Option(["--json", "as_json"], is_flag=True, help="Print JSON for scripts."),
+    ]
+
+
+def running_options() -> list[click.Parameter]:
+    return [
+        Option(["--seed"], type=click.IntRange(0), metavar="N", default=0, help="Seed of every random step."),
+        Option(["--jobs"], type=int, metavar="N", default=-1, help="Threads; -1 is all cores."),
+    ]
+
+
+def _batch_options() -> list[click.Parameter]:
+    return [
+        Option(["--scheduler"], metavar="ADDRESS", help="Compute on the Dask cluster at this address."),
+        Option(["--fresh"], is_flag=True, help="Also rerun the analyses of a batch that have finished."),
+    ]
+
+
+def _abundance_options() -> list[click.Parameter]:
+    return [
+        Option(["--metadata"], type=_FILE, help="A table of the samples. FILE then holds their abundances."),
+        Option(["--sample-column"], metavar="COLUMN", help="The metadata's column of sample identifiers."),
+        Option(
+            ["--same-order"],
+            is_flag=True,
+            default=None,
+            help="Join metadata by row, for want of identifiers.",
+        ),
+        Option(["--taxa-in"], type=click.Choice(["rows", "columns"]), help="Where FILE has its taxa."),
+        Option(["--taxonomy"], type=_FILE, help="A table of each taxon's lineage, if FILE has none."),
+        _repeatable(
+            "--rank",
+            "ranks",
+            metavar="RANK",
+            help="Sum taxa to this rank, or 'none'. Lineages are summed to family, genus and species.",
+        ),
+        Option(
+            ["--min-prevalence"],
+            type=click.FloatRange(0, 1),
+            metavar="SHARE",
+            help="Leave out taxa found in a smaller share of the samples.",
+        ),
+        Option(
+            ["--counts", "relative"],
+            flag_value=False,
+            default=None,
+            help="Do not convert counts to relative abundance.",
+        ),
+    ]
+
+
+def _reader_options() -> list[click.Parameter]:
+    return [
+        Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
+        Option(
+            ["--header-row"], type=click.IntRange(1), metavar="N", help="The row of column names, from 1."
+        ),
+        Option(["--separator"], metavar="MARK", help="What stands between cells, such as ';' or 'tab'."),
+        Option(["--decimal"], type=click.Choice([".", ","]), help="The decimal mark."),
+        Option(["--encoding"], metavar="NAME", help="The text encoding, such as cp1250."),
+        Option(["--date-order"], type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
+        _repeatable("--missing", metavar="TEXT", help="A further spelling of a missing value."),
+        _repeatable("--text", metavar="COLUMN", help="Read this column as categories, exactly as written."),
+    ]

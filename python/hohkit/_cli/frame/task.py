@@ -1,0 +1,50 @@
+"""What a command is given."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """One analysis: one response, in one group."""
+
+    #: The rows to analyse, all with a response, numbered from 0. It keeps identifiers and ROLE columns.
+    table: pd.DataFrame
+    #: None only under `analysis(needs_response=False)`.
+    response: str | None
+    #: The columns to learn from: no response, identifier, ROLE, --by or excluded column.
+    predictors: list[str]
+    #: The level of the response that --positive names, in the column's own type.
+    positive: Any = None
+    #: The lineage of each column that is a taxon, if any is known.
+    taxonomy: pd.Series | None = None
+    #: This task's value of each --by column.
+    group: dict[str, str] = field(default_factory=dict)
+    #: What sets it apart in a batch, and empty otherwise.
+    name: str = ""
+    seed: int = 0
+    jobs: int = -1
+
+    @property
+    def X(self) -> pd.DataFrame:
+        if not self.predictors:
+            raise ValueError("No column is left to serve as a predictor.")
+        return self.table[self.predictors]
+
+    @property
+    def y(self) -> pd.Series:
+        return self.table[self.response]
+
+    @property
+    def run_options(self) -> dict[str, int]:
+        """The keywords that every long call takes."""
+        return {"random_state": self.seed, "n_jobs": self.jobs}
+
+    def column(self, name: str | None) -> pd.Series | None:
+        """The column that an option names, if it was given."""
+        return None if name is None else self.table[name]
