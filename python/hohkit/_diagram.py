@@ -187,7 +187,7 @@ def _legend_places(names: list[str], width: float) -> list[tuple[float, float, l
 
 
 def wrapped(text: str, width: float, *, bold: bool = False, most_lines: int = _MOST_LINES) -> list[str]:
-    """Lines no wider than `width`, broken at spaces if possible, and else after punctuation or anywhere."""
+    """Lines no wider than `width`, broken at spaces or underscores, else at punctuation, else anywhere."""
     rest, lines = _BLANKS.sub(" ", text).strip(), list[str]()
     while rest:
         last = len(lines) == most_lines - 1
@@ -196,9 +196,9 @@ def wrapped(text: str, width: float, *, bold: bool = False, most_lines: int = _M
             return [*lines, rest]
         if last:
             return [*lines, rest[: _letters_that_fit(rest, width - text_width("…", bold), bold)] + "…"]
-        end = rest.rfind(" ", 0, fits + 1)
+        end = max(rest.rfind(" ", 0, fits + 1), rest.rfind("_", 1, fits) + 1)
         if end <= 0:
-            end = max(rest.rfind(mark, 1, fits) for mark in "_-/.|") + 1 or fits
+            end = max(rest.rfind(mark, 1, fits) for mark in "-/.|") + 1 or fits
         lines.append(rest[:end])
         rest = rest[end:].lstrip(" ")
     return lines

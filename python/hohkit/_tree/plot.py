@@ -78,7 +78,7 @@ def plot_tree(tree: Any, path: PathLike | None) -> Picture:
         axes.set(yticks=[], ylim=(bottom, top), axisbelow=True)
         axes.spines[["left", "top"]].set_visible(False)
         axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-        axes.xaxis.get_offset_text().set_size(SIZE)
+        axes.xaxis.get_offset_text().set_fontsize(SIZE)
         axes.tick_params(labelsize=SIZE, labeltop=True, length=2, pad=2)
         axes.grid(axis="x", color=PALE, lw=0.5)
         paint(axes, {at: box.middle for at, box in leaves.items()})

@@ -1,0 +1,93 @@
+"""Hierarchies whose levels a reviewer chooses."""
+
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hohkit._conditions import Condition
+
+from .evidence import Evidence, with_defaults
+from .nodes import MISSING, Node, branch_codes
+from .plan import Step, read_plan, steps_below, steps_of
+from .result import Hierarchy
+
+_MOST_NODES = 10_000
+
+
+def expert_hoh(
+    evidence: Any,
+    response: Hashable | None = None,
+    levels: Any = None,
+    weights: Any = None,
+    *,
+    study: Any = None,
+    verdicts: Mapping[Any, Any] | None = None,
+) -> Hierarchy:
+    """Nest the tests of a hypothesis by attributes of your choice.
+
+    Parameters
+    ----------
+    evidence : data frame
+        One row for each test.
+    response : str, default "Response"
+        The column of verdicts. Rows without one are left out, and counted.
+    levels : list, or the path of a TOML file
+        The attributes, from the top down. An entry is a column's name, or a dict of:
+
+        - ``attribute``: the column's name.
+        - ``merge``: new levels, each with the list of the levels that it joins.
+        - ``bins``: cut points, or a number of bins of about equal size. ``labels`` names the bins.
+        - ``includes``: one value of a column whose cells list several.
+        - ``under``: for some branches, the levels that follow there instead of the later entries.
+
+        A file holds ``levels``, and may hold the other arguments. Those given here take precedence.
+    weights : str or array, optional
+        Each test's quality. Shares are weighted, and counts are not. The scale does not matter.
+    study : str or array, optional
+        Each test's article. Intervals then allow for the agreement within articles.
+    verdicts : dict, optional
+        Maps other spellings to "supported", "inconsistent", "questioned", or None for no verdict.
+
+    Returns
+    -------
+    Hierarchy
+    """
+    plan: dict[str, Any] = {}
+    if isinstance(levels, os.PathLike) or (isinstance(levels, str) and levels.lower().endswith(".toml")):
+        plan = read_plan(levels)
+        levels = plan["levels"]
+    given = with_defaults(plan, response=response, verdicts=verdicts, weights=weights, study=study)
+    tests = Evidence.of(evidence, **given)
+    steps = () if levels is None else steps_of(levels, tests.table, tests.response)
+    if not steps:
+        raise ValueError("levels must name at least one attribute, such as levels=['Habitat', 'Method'].")
+    nodes: list[Node] = []
+    _nest(Node(-1, 0, np.arange(tests.n_rows)), steps, nodes)
+    return Hierarchy(tests, nodes, steps)
+
+
+def _nest(node: Node, steps: Sequence[Step], nodes: list[Node]) -> None:
+    """Append a node and its descendants."""
+    number, attribute = len(nodes), steps[0].attribute if steps else None
+    nodes.append(replace(node, attribute=attribute))
+    if attribute is None:
+        return
+    codes = branch_codes(attribute.values[node.rows])
+    occurring = np.flatnonzero(np.bincount(codes - MISSING)) + MISSING
+    present = sorted(occurring.tolist(), key=lambda code: code == MISSING)
+    if len(nodes) + len(present) > _MOST_NODES:
+        raise ValueError(
+            f"With {attribute.column!r}, the hierarchy has more than {_MOST_NODES:,} nodes. "
+            "Merge levels, or use fewer attributes."
+        )
+    for code in present:
+        rows, missing = node.rows.compress(codes == code), code == MISSING
+        condition = Condition(attribute.column, attribute.type, () if missing else (code,), missing=missing)
+        _nest(
+            Node(number, node.depth + 1, rows, condition, missing * len(rows)),
+            steps_below(steps, code),
+            nodes,
+        )

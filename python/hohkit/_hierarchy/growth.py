@@ -1,0 +1,157 @@
+"""Grows the machine's nodes with the tree engine, from the root or from an expert's leaves."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from hohkit._conditions import Branch, branches
+from hohkit._core import Trees
+from hohkit._tree import engine
+from hohkit._tree.engine import GrownTree, TreeOptions
+from hohkit._tree.response import Response
+from hohkit._tree.training import Training
+
+from .evidence import Evidence
+from .nodes import Graft, Node, Trial, columns_of
+from .selection import Selection
+
+# The split and three runner-ups.
+_TRIALS_KEPT = 4
+# Shuffles for each that may be as extreme as a split that passes.
+_LEAST_RESOLUTION = 5
+
+
+@dataclass(frozen=True)
+class Growth:
+    """All that it takes to grow a hierarchy again."""
+
+    selection: Selection
+    options: TreeOptions
+    seed: int
+    #: The expert's nodes, if the machine grows on from their leaves.
+    start: Sequence[Node] = ()
+
+    def grow(
+        self,
+        evidence: Evidence,
+        training: np.ndarray | None = None,
+        n_jobs: int | None = -1,
+        progress: bool = False,
+    ) -> list[Node]:
+        """`training` masks the tests to grow on, when only the splits are wanted."""
+        frame, seeds = self._frame(evidence), self._starts(evidence, self.seed)
+        options, n_looks = self.options_for(evidence)
+        nodes: list[Node] = []
+        numbers = {-1: -1}
+        for number, node in enumerate(frame):
+            numbers[number] = len(nodes)
+            rows = node.rows if training is None else node.rows[training[node.rows]]
+            node = replace(node, parent=numbers[node.parent], rows=rows)
+            if number in seeds and len(rows):
+                data = self._training(evidence, rows)
+                grown = engine.grow(
+                    data, options, seeds[number], n_jobs, progress, keep_findings=training is None
+                )
+                nodes += self._grafted(node, len(nodes), grown, data, n_looks)
+            else:
+                nodes.append(node)
+        return nodes
+
+    def regrow(
+        self, evidence: Evidence, fraction: float, count: int, seed: int, n_jobs: int | None, progress: bool
+    ) -> Iterator[Trees]:
+        """`count` trees on subsamples, in parts, for one starting node after another."""
+        frame, (options, _) = self._frame(evidence), self.options_for(evidence)
+        for number, own_seed in self._starts(evidence, seed).items():
+            data = self._training(evidence, frame[number].rows)
+            yield from engine.regrow(data, options, count, fraction, own_seed, n_jobs, progress)
+
+    def options_for(self, evidence: Evidence) -> tuple[TreeOptions, int]:
+        """The options of each tree, and the number of trees over which they adjust alpha (Bonferroni)."""
+        n_looks = len(self._starts(evidence, 0)) if self.options.adjust else 1
+        if n_looks <= 1:
+            return self.options, 1
+        alpha = self.options.alpha / n_looks
+        shuffles = max(self.options.n_permutations, ceil(_LEAST_RESOLUTION / alpha))
+        return replace(
+            self.options, alpha=alpha, n_permutations=min(shuffles, engine.MOST_PERMUTATIONS)
+        ), n_looks
+
+    def settings(self) -> dict[str, Any]:
+        return {"attributes": self.selection.columns, **asdict(self.options), "seed": self.seed}
+
+    def _frame(self, evidence: Evidence) -> Sequence[Node]:
+        return self.start or [Node(-1, 0, np.arange(evidence.n_rows))]
+
+    def _starts(self, evidence: Evidence, seed: int) -> dict[int, int]:
+        """The leaves that are large enough to test, each with a seed of its own."""
+        leaves = [
+            number
+            for number, node in enumerate(self._frame(evidence) if self.selection.attributes else ())
+            if node.attribute is None and len(node.rows) >= self.options.min_samples_split
+        ]
+        if not self.start:
+            return dict.fromkeys(leaves, seed)
+        seeds = np.random.SeedSequence(seed).generate_state(len(leaves), np.uint64).tolist()
+        return dict(zip(leaves, seeds, strict=True))
+
+    def _training(self, evidence: Evidence, rows: np.ndarray) -> Training:
+        attributes = self.selection.attributes
+        classes, labels = np.unique(evidence.verdicts[rows], return_inverse=True)
+        return Training.of(
+            columns_of(attributes, [attribute.values[rows] for attribute in attributes]),
+            Response("classes", (evidence.response,), labels.astype(np.uint32), classes),
+            self.options.scores,
+            None if evidence.weights is None else evidence.weights[rows],
+            importance=True,
+            groups=None if evidence.articles is None else evidence.articles[rows],
+        )
+
+    def _grafted(self, root: Node, first: int, grown: GrownTree, data: Training, n_looks: int) -> list[Node]:
+        """A grown tree as nodes, the first of which takes the place of `root`."""
+        attributes, found = self.selection.attributes, grown.findings
+        p_values = np.minimum(n_looks * found["p_adjusted" if self.options.adjust else "p_value"], 1)
+        walk = list(branches(grown.trees, data.columns.schema))
+        # Depth first, a node's descendants are the nodes up to its last leaf.
+        last = list(range(len(walk)))
+        for branch in reversed(walk[1:]):
+            last[branch.parent] = max(last[branch.parent], last[branch.node])
+        nodes = []
+        for branch in walk:
+            tested = np.arange(*found["node"].searchsorted([branch.node, branch.node + 1]))
+            tested = tested[np.argsort(found["feature"][tested] != branch.feature, kind="stable")][
+                :_TRIALS_KEPT
+            ]
+            trials = tuple(
+                Trial(attributes[found["feature"][at]], float(found["statistic"][at]), float(p_values[at]))
+                for at in tested
+            )
+            if branch.parent < 0:
+                node = replace(root, graft=Graft(grown.trees, attributes))
+            else:
+                rows = root.rows[(grown.leaves >= branch.node) & (grown.leaves <= last[branch.node])]
+                values = attributes[walk[branch.parent].feature].values[rows]
+                name = attributes[walk[branch.parent].feature].column
+                node = _child(
+                    branch, name, values, Node(first + branch.parent, root.depth + branch.depth, rows)
+                )
+            nodes.append(
+                replace(
+                    node, attribute=None if branch.feature < 0 else attributes[branch.feature], trials=trials
+                )
+            )
+        return nodes
+
+
+def _child(branch: Branch, name: Any, values: np.ndarray, node: Node) -> Node:
+    """With a condition that names only what its tests hold: not absent levels, nor gaps that none has."""
+    assert branch.condition is not None
+    missing = np.isnan(values)
+    levels = (
+        None if branch.condition.levels is None else tuple(np.unique(values[~missing]).astype(int).tolist())
+    )
+    condition = replace(branch.condition, name=name, levels=levels, missing=bool(missing.any()))
+    return replace(node, condition=condition, n_missing=int(missing.sum()))

@@ -1,0 +1,144 @@
+"""An expert's plan: which attribute splits which branch, from Python or from a TOML file."""
+
+import tomllib
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hohkit._checks import require_integer, require_known
+from hohkit._files import PathLike
+
+from .attributes import Attribute, Binned, Listed, Named, listed_values, read_attribute
+from .evidence import column_of
+from .lists import ListReader
+from .nodes import MISSING
+from .spelling import NOT_REPORTED, Cells, key, tidy
+
+_FILE_KEYS = ("response", "weights", "study", "verdicts", "levels")
+_LEVEL_KEYS = ("attribute", "merge", "bins", "labels", "includes", "under")
+_MOST_UNBINNED_NUMBERS = 12
+_DEFAULT_BINS = 3
+
+
+@dataclass(frozen=True)
+class Step:
+    """One level of a plan. Its attribute has a branch for each of its levels."""
+
+    attribute: Attribute
+    #: By branch, the steps that take the place of the plan's later ones.
+    under: dict[int, tuple["Step", ...]] = field(default_factory=dict)
+
+
+def steps_below(steps: Sequence[Step], branch: int) -> Sequence[Step]:
+    return steps[0].under.get(branch, steps[1:])
+
+
+def read_plan(path: PathLike) -> dict[str, Any]:
+    """The arguments of `expert_hoh` that a TOML file states."""
+    try:
+        plan = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text, as TOML must be. Save it again as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}.") from None
+    for name in plan:
+        require_known(name, _FILE_KEYS, "plan setting")
+    if "levels" not in plan:
+        raise ValueError(
+            f'{path} states no levels. Write a line such as levels = ["Habitat", "Method"] above any [table].'
+        )
+    return plan
+
+
+def steps_of(levels: Any, table: pd.DataFrame, response: Hashable) -> tuple[Step, ...]:
+    entries = [levels] if isinstance(levels, str | Mapping) or not np.iterable(levels) else list(levels)
+    return tuple(_step(entry, table, response) for entry in entries)
+
+
+def _step(entry: Any, table: pd.DataFrame, response: Hashable) -> Step:
+    level = entry if isinstance(entry, Mapping) else {"attribute": entry}
+    for name in level:
+        require_known(name, _LEVEL_KEYS, "level setting")
+    if "attribute" not in level:
+        raise ValueError(f"The level {dict(level)!r} does not name its attribute.")
+    column = column_of(table, level["attribute"])
+    if column.name == response:
+        raise ValueError(f"Column {response!r} holds the verdicts, so it cannot also be a level.")
+    attribute = _attribute(column, level)
+    branches = {key(name): code for code, name in enumerate(attribute.type.levels)} | {NOT_REPORTED: MISSING}
+    under = {}
+    for name, below in _mapping(level, "under", "the levels below it").items():
+        if key(name) not in branches:
+            require_known(name, [*attribute.type.levels, NOT_REPORTED], f"{column.name} branch")
+        under[branches[key(name)]] = steps_of(below, table, response)
+    return Step(attribute, under)
+
+
+def _attribute(column: pd.Series, level: Mapping[str, Any]) -> Attribute:
+    if len({"merge", "bins", "includes"} & {*level}) > 1:
+        raise ValueError(f"The level {column.name!r} can have only one of merge, bins and includes.")
+    if "labels" in level and "bins" not in level:
+        raise ValueError(f"The level {column.name!r} has labels but no bins.")
+    if "includes" in level:
+        return _listed(column, level["includes"])
+    attribute = read_attribute(column)
+    if "bins" in level:
+        return _binned(attribute, level["bins"], level.get("labels"))
+    if not isinstance(attribute, Named):
+        if "merge" not in level and column.nunique() > _MOST_UNBINNED_NUMBERS:
+            return _binned(attribute, _DEFAULT_BINS, None)
+        attribute = _each_value(column, attribute)
+    groups = _mapping(level, "merge", "the levels that it joins")
+    return attribute.merging({name: _as_list(members) for name, members in groups.items()})
+
+
+def _each_value(column: pd.Series, measured: Attribute) -> Named:
+    """Numbers as levels, in their own order."""
+    return Named.of(column, Cells.of(column), order=column.iloc[np.argsort(measured.values)])
+
+
+def _listed(column: pd.Series, value: Any) -> Listed:
+    cells = Cells.of(column)
+    reader = ListReader(column.name)
+    values = {key(name): name for name in listed_values(cells, reader)}
+    if key(value) not in values:
+        require_known(tidy(value), list(values.values()), f"{column.name} value")
+    return next(Listed.each_of(cells, reader, [values[key(value)]]))
+
+
+def _binned(attribute: Attribute, bins: Any, labels: Any) -> Binned:
+    name, known = attribute.column, attribute.values[~np.isnan(attribute.values)]
+    if attribute.type.levels or not len(known):
+        raise TypeError(f"Column {name!r} cannot be binned, because it does not hold numbers or dates.")
+    if np.iterable(bins) and not isinstance(bins, str):
+        try:
+            cuts = attribute.type.encode(pd.Series(list(bins), name=name))
+        except TypeError:
+            raise TypeError(
+                f"The bins of {name!r} must each be a {attribute.type.kind}, not {bins!r}."
+            ) from None
+        if not len(cuts) or not np.isfinite(cuts).all() or (np.diff(cuts) <= 0).any():
+            raise ValueError(f"The bins of {name!r} must be finite cut points in rising order, not {bins!r}.")
+    else:
+        count = require_integer(f"The number of bins of {name!r}", bins, 2, 100)
+        cuts = np.unique(np.quantile(known, np.arange(1, count) / count, method="inverted_cdf"))
+        cuts = cuts[:-1] if len(cuts) > 1 and cuts[-1] == known.max() else cuts
+    if labels is not None:
+        labels = [tidy(label) for label in _as_list(labels)]
+        if not len(labels) == len({*map(key, labels)}) == len(cuts) + 1:
+            raise ValueError(f"{name!r} has {len(cuts) + 1} bins, so it needs as many different labels.")
+    return Binned.of(attribute, cuts, labels)
+
+
+def _mapping(level: Mapping[str, Any], setting: str, target: str) -> Mapping[Any, Any]:
+    if not isinstance(value := level.get(setting, {}), Mapping):
+        raise TypeError(f"In the level {level['attribute']!r}, {setting} must map each name to {target}.")
+    return value
+
+
+def _as_list(values: Any) -> list[Any]:
+    return list(values) if np.iterable(values) and not isinstance(values, str) else [values]

@@ -1,0 +1,221 @@
+"""How often a hierarchy's attributes and splits return when it is regrown on part of the evidence."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from hohkit._checks import require_integer, require_number, seed_of
+from hohkit._conditions import SET_LEFT, SET_RIGHT
+from hohkit._core import Trees
+from hohkit._files import PathLike
+from hohkit._parallel import Runner
+from hohkit._report import Figure, Report, Reportable, Section, Table, as_text
+from hohkit._saved import Saved
+
+from .attributes import Attribute, Listed
+from .nodes import Node, columns_of
+
+if TYPE_CHECKING:
+    from hohkit._figures import Picture
+
+    from .result import Hierarchy
+
+# Two cuts of one attribute are the same split if they send this share of a node's tests the same way.
+_SAME_SPLIT = 0.9
+
+_MOST_RESAMPLES = 100_000
+_MOST_TESTS_COMPARED = 500
+_MOST_LEVELS, _MOST_QUOTED = 4, 8
+_NO_TREES = {name: np.empty(0, np.uint32) for name in ("tree_sizes", "feature", "threshold", "flags")}
+_CAVEAT = (
+    "A subsample holds less evidence than the whole, so even a real split may return in a minority of them. "
+    "With verdicts that are pure noise, about one subsample in twenty splits under the default settings."
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stability(Saved, Reportable):
+    """How often each attribute and split returns in subsamples.
+
+    Attributes
+    ----------
+    attributes : DataFrame
+        For each column, most frequent first: ``attribute``, the ``frequency`` of subsamples that it splits
+        anywhere, ``first_frequency`` for the first split, and whether it is ``in_hierarchy``.
+    values : DataFrame
+        The same for each ``value`` of the columns whose cells list several.
+    splits : DataFrame
+        For each of the machine's splits: ``node``, ``attribute``, ``split`` (its smaller branch), and the
+        ``frequency`` of subsamples that somewhere cut the attribute so that at least 90% of the node's tests
+        go the same way, and most of its smaller branch.
+    split_frequency : float
+        The share of subsamples with any split.
+    """
+
+    attributes: pd.DataFrame
+    values: pd.DataFrame
+    splits: pd.DataFrame
+    split_frequency: float
+    resamples: int
+    sample_fraction: float
+    #: "tests" or "articles".
+    unit: str
+    seed: int
+
+    def plot(self, path: PathLike | None = None) -> "Picture":
+        """Draw the frequencies, and write them to a .png, .svg or .pdf file if a path is given."""
+        from .plots import plot_stability
+
+        return plot_stability(self, path)
+
+    def methods(self) -> str:
+        """A sentence for a manuscript."""
+        return (
+            f"To judge stability, we regrew the hierarchy on {self._draws()}, drawn without replacement "
+            f"(seed {self.seed}), and counted how often each attribute and split returned."
+        )
+
+    def report(self) -> Report:
+        """The findings, figure and tables from which every display is made."""
+        found = [f"Of {self._draws()}, {self.split_frequency:.0%} split at all."]
+        anyhow = dict(zip(self.attributes["attribute"], self.attributes["frequency"], strict=True))
+        for row in self.splits.head(_MOST_QUOTED).itertuples():
+            other = f", and some split by {row.attribute} in {anyhow[row.attribute]:.0%}"
+            other *= anyhow[row.attribute] - row.frequency >= 0.05
+            found.append(f"The split {row.split!r} returns in {row.frequency:.0%}{other}.")
+        formats = dict.fromkeys(["frequency", "first_frequency"], ".0%")
+        headings = {"first_frequency": "as first split", "in_hierarchy": "in the hierarchy"}
+        tables = [
+            Table(table, title, key=key, printed=printed, formats=formats, headings=headings)
+            for table, title, key, printed in [
+                (self.attributes, "Stability of attributes", "attribute_stability", 8),
+                (self.splits, "Stability of splits", "split_stability", 0),
+                (self.values, "Stability of listed values", "value_stability", 0),
+            ]
+            if len(table)
+        ]
+        settings = {"resamples": self.resamples, "sample_fraction": self.sample_fraction, "seed": self.seed}
+        return Report(
+            "Stability", found, [_CAVEAT], [Section("Stability", [Figure(self.plot), *tables])], settings
+        )
+
+    def __repr__(self) -> str:
+        return as_text(self.report())
+
+    def _draws(self) -> str:
+        return f"{self.resamples:,} subsamples of {100 * self.sample_fraction:g}% of the {self.unit}"
+
+
+@dataclass(frozen=True)
+class _Cuts:
+    """Every split of the regrown trees, as the arrays of `Trees`, each with the number of its subsample."""
+
+    arrays: dict[str, np.ndarray]
+    subsample: np.ndarray
+    is_first: np.ndarray
+
+    @classmethod
+    def of(cls, parts: Iterable[Trees], resamples: int) -> "_Cuts":
+        """`parts` run through the subsamples in order, once for each node that the machine grows from."""
+        each = [part.arrays() for part in parts] or [_NO_TREES]
+        arrays = {name: np.concatenate([part[name] for part in each]) for name in each[0]}
+        sizes, inner = arrays.pop("tree_sizes").astype(int), arrays["feature"] >= 0
+        tree = np.repeat(np.arange(len(sizes)), sizes)
+        is_first = np.arange(len(tree)) == (sizes.cumsum() - sizes)[tree]
+        arrays |= {name: arrays[name][inner] for name in ("feature", "threshold", "flags")}
+        return cls(arrays, tree[inner] % resamples, is_first[inner])
+
+    def frequency(self, chosen: np.ndarray, resamples: int) -> float:
+        return len(np.unique(self.subsample[chosen])) / resamples
+
+    def stumps(self, chosen: np.ndarray) -> Trees:
+        """The chosen splits, each as a tree of its own over a single column."""
+        arrays, count = self.arrays, int(chosen.sum())
+        sets = chosen[arrays["flags"] & (SET_LEFT | SET_RIGHT) > 0]
+        stumps = {
+            "tree_sizes": np.full(count, 3, np.uint32),
+            "set_sizes": arrays["set_sizes"][sets],
+            "set_levels": arrays["set_levels"][np.repeat(sets, arrays["set_sizes"])],
+        }
+        for name, root in {"feature": 0, "left": 1, "right": 2}.items():
+            stumps[name] = np.tile(np.array([root, -1, -1], np.int32), count)
+        for name in "threshold", "flags":
+            stumps[name] = np.zeros(3 * count, arrays[name].dtype)
+            stumps[name][::3] = arrays[name][chosen]
+        return Trees(stumps, 1)
+
+
+def stability_of(
+    hierarchy: "Hierarchy",
+    resamples: int,
+    fraction: float,
+    random_state: Any,
+    n_jobs: int | None,
+    progress: bool,
+) -> Stability:
+    growth, nodes, evidence = hierarchy._growth, hierarchy._nodes, hierarchy._evidence
+    if growth is None:
+        raise ValueError(
+            "An expert's levels are the same in every subsample. For stability, grow a hierarchy with "
+            "machine_hoh, from the root or with start=expert."
+        )
+    resamples = require_integer("resamples", resamples, 1, _MOST_RESAMPLES)
+    if require_number("sample_fraction", fraction, 0, 1, above=True) == 1:
+        raise ValueError("sample_fraction must be below 1, or every subsample is the whole evidence.")
+    seed, attributes = seed_of(random_state), growth.selection.attributes
+    cuts = _Cuts.of(growth.regrow(evidence, fraction, resamples, seed, n_jobs, progress), resamples)
+    used = {node.split.attribute for node in nodes if node.split}
+
+    def frequencies(group: list[Attribute]) -> tuple[float, float, bool]:
+        chosen = np.isin(cuts.arrays["feature"], [attributes.index(each) for each in group])
+        anywhere, first = (cuts.frequency(each, resamples) for each in (chosen, chosen & cuts.is_first))
+        return anywhere, first, bool(used.intersection(group))
+
+    by_column = [
+        (name, *frequencies([a for a in attributes if a.column == name])) for name in growth.selection.columns
+    ]
+    by_value = [
+        (each.column, each.value, *frequencies([each])) for each in attributes if isinstance(each, Listed)
+    ]
+    splits = []
+    for number, node in enumerate(nodes):
+        if node.split:
+            children = [child for child in nodes if child.parent == number]
+            same = _same_cuts(cuts, attributes.index(node.split.attribute), node.split.attribute, children)
+            label = min(children, key=lambda child: len(child.rows)).label(_MOST_LEVELS)
+            splits.append((number, node.split.attribute.column, label, cuts.frequency(same, resamples)))
+    return Stability(
+        _ranked(by_column, ["attribute"]),
+        _ranked(by_value, ["attribute", "value"]),
+        pd.DataFrame(splits, columns=["node", "attribute", "split", "frequency"]),
+        cuts.frequency(cuts.is_first, resamples),
+        resamples,
+        float(fraction),
+        "tests" if evidence.articles is None else "articles",
+        seed,
+    )
+
+
+def _ranked(rows: Sequence[tuple[Any, ...]], names: list[str]) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=[*names, "frequency", "first_frequency", "in_hierarchy"])
+    return table.sort_values("frequency", ascending=False, kind="stable", ignore_index=True)
+
+
+def _same_cuts(cuts: _Cuts, feature: int, attribute: Attribute, children: list[Node]) -> np.ndarray:
+    """Which regrown splits divide a node's tests as its own split does, whichever side is the left."""
+    same = cuts.arrays["feature"] == feature
+    values = attribute.values[np.concatenate([child.rows for child in children])]
+    goes_left = np.arange(len(values)) < len(children[0].rows)
+    known = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
+    known = known[:: -(-len(known) // _MOST_TESTS_COMPARED)]
+    if same.any():
+        left = cuts.stumps(same).apply(columns_of([attribute], [values[known]]), Runner()) == 1
+        agrees = left == goes_left[known, None]
+        agrees ^= agrees.mean(axis=0) < 0.5
+        # Without the second test, a small branch would match any cut that sets a few other tests apart.
+        small = goes_left[known] == (goes_left[known].mean() < 0.5)
+        same[same] = (agrees.mean(axis=0) >= _SAME_SPLIT) & (2 * agrees[small].sum(axis=0) > small.sum())
+    return same

@@ -1,0 +1,200 @@
+"""A hierarchy in words: its outline, its findings, and a paragraph of methods."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from hohkit import _core
+from hohkit._conditions import counted, outline, p_text, split_text
+
+from .attributes import Attribute, Binned, Listed, Named
+from .cautions import restating_columns
+from .evidence import VERDICTS, Evidence
+from .nodes import rules
+
+if TYPE_CHECKING:
+    from .growth import Growth
+    from .result import Hierarchy
+
+_MOST_LEVELS = 8
+# A leaf with fewer tests is never named as the one with the most or least support.
+_FEWEST_TO_QUOTE = 5
+_LARGEST_ALWAYS_SHUFFLED = 10_000
+
+
+def support_text(row: Any, dash: str = "-") -> str:
+    """From a row of the table of nodes."""
+    low, high = 100 * row.supported_low, 100 * row.supported_high
+    return f"{row.supported_share:.0%} supported ({low:.0f}{dash}{high:.0f})"
+
+
+def series(items: Iterable[Any]) -> str:
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def outline_of(hierarchy: "Hierarchy") -> str:
+    entries = []
+    for node, row in zip(hierarchy._nodes, hierarchy.nodes.itertuples(), strict=True):
+        articles = f" in {counted(row.articles, 'article')}" if hasattr(row, "articles") else ""
+        counts = (
+            f"{counted(row.n, 'test')}{articles}: {row.supported} / {row.inconsistent} / {row.questioned}"
+        )
+        split = f"; {split_text(row.feature, row.p_value)}" if node.split else ""
+        entries.append([f"[{row.id}] {node.label(_MOST_LEVELS)}", f"{counts}; {support_text(row)}{split}"])
+    evidence = hierarchy._evidence
+    weighted = "" if evidence.weights is None else f" Percentages are weighted by {evidence.weighted_by}."
+    key = f"Counts are {' / '.join(VERDICTS)}, and brackets are 95% intervals.{weighted}"
+    return f"{outline([node.parent for node in hierarchy._nodes], entries)}\n\n{key}"
+
+
+def findings(hierarchy: "Hierarchy") -> list[str]:
+    table, evidence = hierarchy.nodes, hierarchy._evidence
+    shares = series(f"{table[f'{verdict}_share'].iloc[0]:.0%} {verdict}" for verdict in VERDICTS)
+    overall = f"{_body(hierarchy)}: {shares}{'' if evidence.weights is None else ', by weight'}."
+    found = [f"{overall} {_machine_finding(hierarchy, hierarchy._growth)}" if hierarchy._growth else overall]
+    used = dict.fromkeys(node.attribute for node in hierarchy._nodes if node.attribute)
+    if restating := restating_columns(used, evidence):
+        found[0] += f" But a split by {series(restating)} may only restate the verdicts."
+    leaves = table[table["leaf"] & (table["n"] >= _FEWEST_TO_QUOTE)].sort_values(
+        "supported_share", kind="stable"
+    )
+    if leaves["supported_share"].nunique() > 1:
+        where = rules(hierarchy._nodes, _MOST_LEVELS)
+        lowest, *_, highest = leaves.itertuples()
+        among = (
+            "" if len(leaves) == table["leaf"].sum() else f" among leaves of {_FEWEST_TO_QUOTE} or more tests"
+        )
+        for word, row in (f"Most support{among}", highest), ("Least support", lowest):
+            found.append(f"{word}: {support_text(row)} in {counted(row.n, 'test')} with {where[row.id]}.")
+    return found
+
+
+def _body(hierarchy: "Hierarchy") -> str:
+    articles = hierarchy._evidence.articles
+    source = "" if articles is None else f" from {counted(articles.max() + 1, 'article')}"
+    return counted(hierarchy._evidence.n_rows, "test") + source
+
+
+def _machine_finding(hierarchy: "Hierarchy", growth: "Growth") -> str:
+    within = " within the expert's leaves" if growth.start else ""
+    first: dict[Any, float] = {}
+    for node in sorted(hierarchy._nodes, key=lambda node: node.depth):
+        if node.split:
+            first.setdefault(node.split.attribute.column, node.split.p_value)
+    if first:
+        return (
+            f"The verdicts differ{within} by {series(f'{name} ({p_text(p)})' for name, p in first.items())}."
+        )
+    trials = [node.trials[0] for node in hierarchy._nodes if node.trials]
+    if trials:
+        closest = min(trials, key=lambda trial: trial.p_value)
+        named = f"{closest.attribute.name} ({p_text(closest.p_value)})"
+        passed = closest.p_value < growth.options.alpha
+        verdict = (
+            f"{named} has no cut with enough tests on both sides" if passed else f"the closest is {named}"
+        )
+        return (
+            f"No split: no attribute divides the verdicts{within} at alpha "
+            f"= {growth.options.alpha:g}; {verdict}."
+        )
+    if hierarchy._evidence.n_rows < growth.options.min_samples_split:
+        return f"No split: it takes at least {growth.options.min_samples_split:g} tests to look for one."
+    if growth.options.max_depth == 0:
+        return "No split: max_depth is 0."
+    return f"No split: no attribute has enough tests on both sides of a cut{within}."
+
+
+def methods(hierarchy: "Hierarchy") -> str:
+    return " ".join(_method_sentences(hierarchy))
+
+
+def _method_sentences(hierarchy: "Hierarchy") -> Iterator[str]:
+    evidence, growth = hierarchy._evidence, hierarchy._growth
+    yield (
+        f"We arranged {_body(hierarchy)}, each classed as supported, inconsistent or questioned, in a "
+        f"hierarchy of hypotheses (Ryo, Jeschke, Rillig and Heger 2020) with hohkit {_core.__version__}."
+    )
+    for count, lack in (
+        (evidence.n_without_verdict, "without a verdict"),
+        (evidence.n_without_weight, "of weight 0"),
+    ):
+        if count:
+            yield f"We left out {counted(count, 'row')} {lack}."
+    chosen = [node.attribute for node in hierarchy._nodes if node.attribute and not node.split]
+    if chosen:
+        names = dict.fromkeys(map(_level_text, chosen))
+        yield (
+            f"We nested the tests by {series(names)}; tests that did not "
+            "report an attribute formed their own branch."
+        )
+    if growth:
+        yield from _growth_sentences(hierarchy, growth)
+    if evidence.weights is not None:
+        yield f"Shares of verdicts were weighted by {evidence.weighted_by}."
+    reasons = ["unequal weights"] * (evidence.weights is not None)
+    reasons += ["agreement within articles"] * (evidence.articles is not None)
+    effective = f", with the number of tests reduced for {series(reasons)}" if reasons else ""
+    yield f"Intervals are 95% Wilson intervals{effective}."
+
+
+def _level_text(attribute: Attribute) -> str:
+    levels = attribute.type.levels
+    if isinstance(attribute, Binned):
+        return (
+            f"{attribute.name} (cut at {series(attribute.measured.type.text(cut) for cut in attribute.cuts)})"
+        )
+    if isinstance(attribute, Named) and len(attribute.positions) > len(levels):
+        return f"{attribute.name} (merged into {series(levels)})"
+    return str(attribute.name)
+
+
+def _growth_sentences(hierarchy: "Hierarchy", growth: "Growth") -> Iterator[str]:
+    evidence, options, columns = hierarchy._evidence, growth.options, growth.selection.columns
+    named = f" ({series(columns)})" if 0 < len(columns) <= 20 else ""
+    yield (
+        f"{'From each resulting leaf we' if growth.start else 'We'} grew a conditional inference tree "
+        f"(Hothorn, Hornik and Zeileis 2006) over {counted(len(columns), 'attribute')}{named}."
+    )
+    if lists := dict.fromkeys(
+        each.column for each in growth.selection.attributes if isinstance(each, Listed)
+    ):
+        yield f"For {series(lists)}, each value listed in a cell became a yes/no attribute."
+    yield from _test_sentences(evidence, growth)
+    depth = "" if options.max_depth is None else f", to a depth of at most {options.max_depth}"
+    yield (
+        f"A node of at least {options.min_samples_split:g} tests was split if p < {options.alpha:g}, "
+        f"into branches of at least {options.min_samples_leaf:g} tests and "
+        f"{100 * options.min_leaf_fraction:g}% of the node{depth}. "
+        "Tests that did not report the attribute followed the larger branch."
+    )
+
+
+def _test_sentences(evidence: Evidence, growth: "Growth") -> Iterator[str]:
+    options, n_looks = growth.options_for(evidence)
+    shuffles = f"a permutation test ({options.n_permutations:,} shuffles, seed {growth.seed})"
+    test, adjustment = shuffles, " (Westfall and Young's method)"
+    if options.test == "asymptotic":
+        test, adjustment = "the asymptotic chi-square test", " (Šidák's method)"
+    elif options.test == "auto" and evidence.n_rows > _LARGEST_ALWAYS_SHUFFLED:
+        test = (
+            f"{shuffles}, or in nodes of over {_LARGEST_ALWAYS_SHUFFLED:,} "
+            "tests the chi-square test where it was safe"
+        )
+    numbers = any(not each.type.levels for each in growth.selection.attributes)
+    scores = f", with numbers as {'ranks' if options.scores == 'rank' else 'raw values'}" if numbers else ""
+    yield f"In each node we tested each attribute against the verdicts by {test}{scores}."
+    leaves = (
+        f" and for the {n_looks} leaves that were large enough to test (Bonferroni)" if n_looks > 1 else ""
+    )
+    adjusted = f"adjusted for the number of attributes{adjustment}{leaves}"
+    yield f"P-values were {adjusted if options.adjust else 'not adjusted for the number of attributes'}."
+    if evidence.weights is not None:
+        yield (
+            f"Tests counted in proportion to {evidence.weighted_by}, and were "
+            "compared within strata of similar weight."
+        )
+    if evidence.articles is not None:
+        yield (
+            f"As the tests of one article ({evidence.study}) are not independent, articles were compared "
+            "with articles of similar size, and tests only with tests of the same article."
+        )

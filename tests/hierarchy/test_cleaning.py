@@ -1,0 +1,183 @@
+"""Verdicts and attributes as reviewers type them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hohkit as hk
+from hohkit._hierarchy.lists import ListReader
+from hohkit._hierarchy.spelling import near_duplicates
+from shared_data import shared_table
+
+
+def counts(cells, **options):
+    hoh = hk.expert_hoh(pd.DataFrame({"Response": cells, "A": "a"}), levels="A", **options)
+    return hoh.nodes.loc[0, ["supported", "inconsistent", "questioned"]].tolist(), hoh.notes
+
+
+def test_usual_spellings_of_verdicts():
+    found, notes = counts(["S", " supported", "Undecided", "MIXED", "i", "Not  supported", None, " "])
+    assert found == [2, 3, 1]
+    assert notes == ["Left out: 2 rows with no verdict."]
+
+
+def test_other_verdicts_must_be_mapped():
+    with pytest.raises(ValueError, match="'Response' holds 'yes', which is not a known verdict"):
+        counts(["yes", "Q"])
+    assert counts(["Yes", "Q", "?"], verdicts={"yes": "S", "?": None})[0] == [1, 0, 1]
+    assert counts([1, 1, 0, np.nan], verdicts={1: "supported", 0: "questioned"})[0] == [2, 0, 1]
+    with pytest.raises(ValueError, match="maps 'yes' to 'good'"):
+        counts(["yes"], verdicts={"yes": "good"})
+
+
+def test_case_and_spaces_make_no_new_level(evidence):
+    messy = evidence.copy()
+    messy.loc[::5, "Habitat"] = " " + messy["Habitat"].str.upper()
+    messy.loc[::3, "Article"] = messy["Article"].str.title() + " "
+    messy["Continent"] = messy["Continent"].fillna(" ")
+    hoh = hk.machine_hoh(messy, study="Article")
+    pd.testing.assert_frame_equal(hoh.nodes, hk.machine_hoh(evidence, study="Article").nodes)
+    assert "'MARINE' and 'marine'" in str(hoh)
+
+
+def test_identifiers_are_left_out_and_named_unless_asked_for(evidence):
+    evidence = evidence.sort_values("Response").assign(Row=np.arange(len(evidence)), Blank=None, Same="x")
+    evidence["Title"] = [f"On the spread of species {row}" for row in evidence["Row"]]
+    hoh = hk.machine_hoh(evidence)
+    assert {
+        "Row": "identifier",
+        "Title": "free text",
+        "Blank": "empty",
+        "Same": "constant",
+    }.items() <= hoh.left_out.items()
+    assert "Row, Title" in str(hoh)
+    assert hk.machine_hoh(evidence, attributes=["Row"]).nodes["feature"][0] == "Row"
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        ("North America", "North-America"),
+        ("Field/Lab", "Lab & Field"),
+        ("Insects", "Inscets"),
+        ("Individual", "Indivdual"),
+        ("Experiment", "Experimental"),
+    ],
+)
+def test_near_duplicates_are_found(pair):
+    assert [set(group) for group in near_duplicates([*pair, "Other"])] == [set(pair)]
+
+
+def test_levels_that_only_resemble_each_other_are_not():
+    levels = [
+        "North America",
+        "South America",
+        "Enclosure",
+        "Exclosure",
+        "biotic",
+        "abiotic",
+        "A - B",
+        "A = B",
+    ]
+    assert near_duplicates([*levels, "1.5 m", "15 m", "< 5", "> 5", "Phase II", "Phase III", "a", "b"]) == []
+
+
+def test_an_attribute_that_restates_the_verdict_is_pointed_out(evidence):
+    random = np.random.default_rng(0)
+    slips = random.random(len(evidence)) < 0.03
+    evidence["Significant"] = (evidence["Response"] == "supported") ^ slips
+    evidence["Effect"] = evidence["Response"].map(
+        {"supported": 1, "inconsistent": 0, "questioned": 2}
+    ) + random.random(len(evidence))
+    restating = [note.split()[0] for note in hk.machine_hoh(evidence).notes if "restates" in note]
+    assert sorted(restating) == ["Effect", "Significant"]
+
+
+def test_the_proportion_behind_the_tens_rule_restates_its_verdicts():
+    tests = shared_table("invasion_hypotheses/evidence.csv").query("hypothesis == 'Tens rule'")
+    name = "Observed_proportion_of_species_making_the_transition"
+    tests[name] = pd.to_numeric(tests[name].str.replace(",", ".").str.rstrip("%"), errors="coerce")
+    hoh = hk.machine_hoh(tests, "support_for_hypothesis")
+    assert hoh.notes[0].startswith(f"{name} all but restates")
+    assert "may only restate the verdicts" in hoh.report().findings[0]
+
+
+def test_numbers_with_a_stray_word_are_pointed_out(evidence):
+    evidence["Year"] = evidence["Year"].astype(object).mask(evidence.index == 0, "in press")
+    assert (
+        "Year looks like numbers but was read as categories, because it also holds 'in press'."
+        in hk.machine_hoh(evidence).notes
+    )
+
+
+def listing_regions(join):
+    """Tests that include Asia support the hypothesis, whatever else they include."""
+    random = np.random.default_rng(0)
+    regions = [
+        random.choice(["Africa", "Asia", "Europe", "Oceania"], random.integers(1, 4), False).tolist()
+        for _ in range(200)
+    ]
+    in_asia = np.array(["Asia" in each for each in regions])
+    verdicts = np.where(random.random(200) < np.where(in_asia, 0.8, 0.2), "S", "Q")
+    return pd.DataFrame({"Response": verdicts, "Region": [join(each) for each in regions]}), in_asia
+
+
+@pytest.mark.parametrize("join", [", ".join, ";".join, "/".join, " and ".join, " & ".join, str, list])
+def test_listed_values_become_yes_or_no(join):
+    table, in_asia = listing_regions(join)
+    hoh = hk.machine_hoh(table)
+    assert hoh.nodes["label"].tolist()[1:] == ["Region: includes Asia", "Region: does not include Asia"]
+    assert ((hoh.apply(table) == 1) == in_asia).all()
+
+
+def test_lists_can_be_stated_or_kept_whole():
+    table, in_asia = listing_regions("+".join)
+    assert hk.machine_hoh(table, multivalued={"Region": "+"}).nodes["n"][1] == in_asia.sum()
+    table, _ = listing_regions(", ".join)
+    assert "includes" not in hk.machine_hoh(table, multivalued=None).nodes["label"][1]
+
+
+def test_separators_within_a_value_are_left_alone():
+    assert (
+        ListReader.detect("Comparison", ["Aliens and natives", "Only aliens", "Size, growth and/or survival"])
+        is None
+    )
+    reader = ListReader.detect(
+        "Outcome", ["Growth, size and or age", "Spread", "Spread/Growth, size and or age"]
+    )
+    assert reader.split("Spread/Growth, size and or age") == ["Spread", "Growth, size and or age"]
+
+
+def test_all_stands_for_every_value():
+    reader, keys = ListReader("Continent"), ["asia", "europe", "antarctica"]
+    assert reader.included("All continents", keys) == set(keys)
+    assert reader.included("All continents except Asia and Antarctica", keys) == {"europe"}
+    assert reader.included("All islands", keys) == set()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_frame_breaks_a_hierarchy_or_its_report(seed):
+    random = np.random.default_rng(seed)
+    n = random.choice([2, 25, 90])
+    verdicts = np.resize([0, 2, 1, 0], n)
+    pools = [
+        [1e300, -1e-300, np.nan],
+        ["a", 1, None, 2.5],
+        [True, False, None],
+        pd.to_datetime(["2020-01-01", "2021-06-01", None]),
+        pd.to_timedelta([1, 2, 3], unit="D"),
+        pd.Categorical(["low", "high", None], ["low", "mid", "high"], ordered=True),
+        pd.array([1, 2, None], "Int64"),
+        pd.cut([1, 5, 9], [0, 3, 6, 10]),
+        ["", ";", "[]", "['']", "all", "a;b", "a"],
+        [None],
+    ]
+    table = pd.DataFrame({"Response": np.array(list("SIQ"))[verdicts]}, index=np.zeros(n))
+    for name, pool in enumerate(pools):
+        picks = np.where(random.random(n) < (name == seed % len(pools)), verdicts, random.integers(0, 9, n))
+        table[name] = pd.Series(pool).iloc[picks % len(pool)].array
+    levels = random.choice(len(pools), 2, replace=False).tolist()
+    for hoh in hk.machine_hoh(table, n_permutations=199), hk.expert_hoh(table, levels=levels):
+        leaves = hoh.nodes.query("leaf")
+        assert np.bincount(hoh.apply(table))[leaves["id"]].tolist() == leaves["n"].tolist()
+        assert f"{n} tests" in hoh.to_json()

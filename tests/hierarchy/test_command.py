@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+import hohkit as hk
+from shared_data import shared_path
+
+
+@pytest.fixture
+def hoh(hohkit_command, evidence, tmp_path):
+    evidence.to_csv(tmp_path / "tests.csv", index=False)
+    return lambda *options: hohkit_command("hoh", "tests.csv", *options)
+
+
+def data_of(result):
+    assert result.exit_code == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_the_opening_command_prints_and_draws(hohkit_command, tmp_path):
+    outputs = [word for suffix in ("png", "svg", "pdf") for word in ("--out", f"hierarchy.{suffix}")]
+    result = hohkit_command(
+        "hoh", shared_path("data/enemy_release/evidence.csv"), "--response", "Response", *outputs
+    )
+    assert "24 tests: 20 / 1 / 3; 83% supported" in result.stdout
+    assert len(list(tmp_path.glob("hierarchy.*"))) == 3
+    assert "Asia: Asia" in (tmp_path / "hierarchy.svg").read_text()
+
+
+def test_options_reach_the_analysis(hoh, evidence):
+    data = data_of(
+        hoh("--study", "Article", "--weights", "Replicates", "--alpha", 0.2, "--seed", 3, "--json")
+    )
+    expected = hk.machine_hoh(evidence, study="Article", weights="Replicates", alpha=0.2, random_state=3)
+    assert data["nodes"] == json.loads(expected.to_json())["nodes"]
+    assert data["methods"] == expected.methods()
+
+
+def test_an_experts_levels_and_file(hoh, tmp_path):
+    (tmp_path / "plan.toml").write_text('levels = ["Habitat"]\nweights = "Replicates"')
+    assert len(data_of(hoh("--levels", "Habitat,Method", "--json"))["nodes"]) == 10
+    assert data_of(hoh("--expert", "plan.toml", "--json"))["settings"]["weights"] == "Replicates"
+    grown = data_of(hoh("--expert", "plan.toml", "--grow", "--stability", 20, "--json"))
+    assert grown["attribute_stability"][0]["attribute"] == "Method"
+    assert "Replicates" not in [row["attribute"] for row in grown["attribute_stability"]]
+    assert (
+        "Only the machine uses Method"
+        in hoh("--levels", "Habitat", "--compare", "--permutations", 199).stdout
+    )
+
+
+def test_verdicts_are_mapped(hoh):
+    root = data_of(hoh("--verdict", "inconsistent=none", "--json"))["nodes"][0]
+    assert root["inconsistent"] == 0 < root["supported"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--levels", "Habitt"], "Did you mean 'Habitat'"),
+        (["--response", "Taxon"], "not a known verdict"),
+        (["--grow"], "--levels or --expert"),
+        (["--levels", "Habitat", "--stability"], "Add --grow"),
+        (["--verdict", "yes"], "VALUE=VERDICT"),
+        (["--alpha", "2"], "alpha must be"),
+    ],
+)
+def test_bad_input_is_one_message(hoh, options, message):
+    result = hoh(*options)
+    assert result.exit_code != 0
+    assert message in result.stderr
+
+
+def test_one_hierarchy_for_each_hypothesis(hohkit_command):
+    path = shared_path("data/invasion_hypotheses/evidence.csv")
+    options = (
+        "--response support_for_hypothesis --by hypothesis --study publication --permutations 499 --json"
+    )
+    results = data_of(hohkit_command("hoh", path, *options.split()))["results"]
+    assert [result["error"] for result in results] == [None] * 10
+    assert sum(result["nodes"][0]["n"] for result in results) == 1236
+    assert not {node["feature"] for result in results for node in result["nodes"]} & {
+        "Title",
+        "DOI",
+        "study",
+        "index",
+    }
+
+
+def test_clicking_a_node_lists_its_studies(hoh, evidence, tmp_path, open_report):
+    hoh("--study", "Article", "--out", "report.html")
+    page = open_report(tmp_path / "report.html")
+    page.locator('[data-link="node-1"]').click()
+    listed = page.locator(".linked tbody tr:visible td:first-child").all_inner_texts()
+    assert listed == evidence.query("Habitat == 'freshwater'")["Article"].tolist()
