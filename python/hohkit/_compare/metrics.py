@@ -1,0 +1,99 @@
+"""Scores of held-out predictions, and their uncertainty."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from sklearn import metrics
+
+from .sample import Sample
+
+# A single tree gives probabilities of 0, and one such miss would make its log loss infinite.
+_LEAST_PROBABILITY = 1e-3
+
+
+@dataclass(frozen=True)
+class Metric:
+    title: str
+    #: 1 if higher is better, and -1 if lower is.
+    sign: int
+    bounds: tuple[float, float] = (0, 1)
+
+
+FOR_CLASSES = {
+    "auc": Metric("AUC", 1),
+    "accuracy": Metric("Accuracy", 1),
+    "balanced_accuracy": Metric("Balanced accuracy", 1),
+    "brier": Metric("Brier score", -1),
+    "log_loss": Metric("Log loss", -1, (0, np.inf)),
+}
+FOR_NUMBERS = {
+    "r2": Metric("R²", 1, (-np.inf, 1)),
+    "rmse": Metric("RMSE", -1, (0, np.inf)),
+    "mae": Metric("MAE", -1, (0, np.inf)),
+}
+METRICS = FOR_CLASSES | FOR_NUMBERS
+
+
+def scores_of(model: Any, train: Sample, test: Sample) -> dict[str, float]:
+    if not test.classify:
+        predicted = model.predict(test.X)
+        error = metrics.mean_squared_error(test.y, predicted)
+        # Against the training mean: a fold's own mean is not known to any learner.
+        trivial = metrics.mean_squared_error(test.y, np.full(len(test), train.y.mean()))
+        return {
+            "r2": 1 - error / trivial if trivial else np.nan,
+            "rmse": error**0.5,
+            "mae": metrics.mean_absolute_error(test.y, predicted),
+        }
+    classes = np.union1d(train.y, test.y)
+    chances, truth = np.zeros((len(test), len(classes))), classes.searchsorted(test.y)
+    chances[:, classes.searchsorted(model.classes_)] = model.predict_proba(test.X)
+    return {
+        "auc": mean_auc(test.y, chances, classes),
+        "accuracy": metrics.accuracy_score(truth, chances.argmax(axis=1)),
+        "balanced_accuracy": metrics.balanced_accuracy_score(truth, chances.argmax(axis=1)),
+        "brier": ((chances - (test.y[:, None] == classes)) ** 2).sum(axis=1).mean() / 2,
+        "log_loss": -np.log(chances[np.arange(len(test)), truth].clip(_LEAST_PROBABILITY)).mean(),
+    }
+
+
+def mean_auc(y: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> float:
+    """The mean over the classes in `y` of each one's AUC against the rest. NaN if there is only one."""
+    present = np.flatnonzero(np.isin(classes, y))
+    if len(present) < 2:
+        return np.nan
+    columns = present[1:] if len(classes) == 2 else present
+    return float(np.mean([metrics.roc_auc_score(y == classes[j], scores[:, j]) for j in columns]))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The mean of a score over folds."""
+
+    mean: float
+    standard_error: float
+    degrees_of_freedom: int
+
+    @classmethod
+    def of(cls, scores: np.ndarray, n_folds: int) -> "Estimate":
+        """Folds share training rows, so the error has the correction of Nadeau and Bengio (2003).
+
+        Repeats bring no new rows, so they steady the error but do not shrink it.
+        """
+        scores = scores[~np.isnan(scores)]
+        if len(scores) < 2:
+            return cls(scores[0] if len(scores) else np.nan, np.nan, 0)
+        variance = scores.var(ddof=1) * (1 / min(len(scores), n_folds) + 1 / (n_folds - 1))
+        return cls(scores.mean(), variance**0.5, len(scores) - 1)
+
+    def margin(self) -> float:
+        """Half the width of the 95% interval."""
+        return stats.t.ppf(0.975, self.degrees_of_freedom) * self.standard_error
+
+    def p_positive(self) -> float:
+        """The one-sided p-value against a mean of zero or less."""
+        if self.standard_error == 0:
+            return float(self.mean <= 0)
+        return stats.t.sf(self.mean / self.standard_error, self.degrees_of_freedom)

@@ -1,0 +1,121 @@
+"""A comparison in words, tables and a picture."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from hohkit._report import Figure, Report, Section, Table
+
+from .learners import BASELINE, LEARNERS
+from .metrics import METRICS
+
+if TYPE_CHECKING:
+    from .result import ModelComparison
+
+_LEVEL = 0.05
+
+
+def describe(result: "ModelComparison") -> Report:
+    ranking, title = result.ranking(), METRICS[result.metric].title
+    table = _titled(ranking.merge(result.times)).assign(
+        settings=[result.settings.get(name, {}) for name in ranking["model"]]
+    )
+    headings = {
+        "learner": "Model",
+        "mean": title,
+        "low": "95% from",
+        "high": "to",
+        "p_baseline": "p, beats baseline",
+        "p_best": "p, behind best",
+        "seconds": "Seconds",
+    }
+    # Errors have the response's own unit, which may be of any size.
+    digits = ".4g" if result.metric in ("rmse", "mae") else ".3f"
+    formats = dict.fromkeys(["mean", "low", "high"], digits) | {
+        "p_baseline": ".2g",
+        "p_best": ".2g",
+        "seconds": ".2f",
+    }
+    scores = _titled(result.scores).assign(measure=[METRICS[name].title for name in result.scores["metric"]])
+    tuned = table[table["settings"].map(bool)]
+    details = [
+        Table(
+            scores,
+            "Every measure",
+            key="scores",
+            columns=["learner", "measure", "mean", "standard_error"],
+            headings={
+                "learner": "Model",
+                "measure": "Measure",
+                "mean": "Mean",
+                "standard_error": "Standard error",
+            },
+        ),
+        Table(
+            tuned,
+            "Chosen on all rows",
+            columns=["learner", "settings"],
+            headings={"learner": "Model", "settings": "Settings"},
+        ),
+    ]
+    caption = "Intervals allow for the training rows that folds share. The dotted line is the baseline."
+    main = Table(
+        table.drop(columns="settings"),
+        key="ranking",
+        printed=len(table),
+        columns=list(headings),
+        headings=headings,
+        formats=formats,
+        caption="Models are compared fold by fold, and p-values allow for the number of models.",
+    )
+    return Report(
+        title=f"Which learner predicts {result.response}?",
+        findings=[*_verdict(ranking, title, digits), _method(result)],
+        notes=result.notes,
+        sections=[
+            Section("Ranking", [Figure(result.plot, caption=caption), main]),
+            Section("Details", [block for block in details if len(block.frame)]),
+        ],
+        settings={
+            "task": result.task,
+            "metric": result.metric,
+            "folds": result._n_folds,
+            "repeats": result._repeats,
+            "seed": result._seed,
+        },
+        values={"best": result.best, "tuned": result.settings},
+    )
+
+
+def _titled(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(learner=[LEARNERS[name].title for name in table["model"]])
+
+
+def _verdict(ranking: pd.DataFrame, metric: str, digits: str) -> list[str]:
+    baseline = format(ranking.set_index("model")["mean"][BASELINE], digits)
+    learners = _titled(ranking[ranking["model"] != BASELINE])
+    top, others = learners.iloc[0], learners.iloc[1:]
+    mean, low, high = (format(top[name], digits) for name in ("mean", "low", "high"))
+    score = f"{metric} {mean} (95% interval {low} to {high})"
+    if not (learners["p_baseline"] <= _LEVEL).any():
+        return [
+            f"No learner clearly beats the baseline ({metric} {baseline}), which ignores the predictors.",
+            f"{top['learner']} comes first among them, with {score}, but that may be luck.",
+        ]
+    findings = [f"{top['learner']} scores best, with {score}, against {baseline} for the baseline."]
+    behind = others["p_best"] <= _LEVEL
+    if not behind.all():
+        findings.append(f"These data cannot tell it apart from: {', '.join(others['learner'][~behind])}.")
+    if behind.any():
+        findings.append(f"Clearly behind it: {', '.join(others['learner'][behind])}.")
+    return findings
+
+
+def _method(result: "ModelComparison") -> str:
+    n_rows, n_columns = result._shape
+    repeated = f", dealt {result._repeats} times" if result._repeats > 1 else ""
+    grouped = f", with each of {result._n_groups:,} groups kept in one fold" if result._n_groups else ""
+    return (
+        f"Scores are on held-out rows: {n_rows:,} rows by {n_columns:,} predictors, "
+        f"in {result._n_folds} folds{repeated}{grouped}."
+    )

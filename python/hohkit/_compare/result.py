@@ -1,0 +1,152 @@
+"""What a comparison found."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from hohkit._checks import require_choice
+from hohkit._files import PathLike
+from hohkit._report import Report, Reportable, as_text
+from hohkit._saved import Saved
+
+from .learners import BASELINE, LEARNERS
+from .metrics import METRICS, Estimate
+from .trials import Plan, Trial
+
+if TYPE_CHECKING:
+    from hohkit._figures import Picture
+
+
+class ModelComparison(Saved, Reportable):
+    """The result of `compare_models`. Its tables list the best model first.
+
+    Attributes
+    ----------
+    scores : DataFrame
+        `model`, `metric`, the `mean` over folds, and its `standard_error`, which allows for the training rows
+        that folds share.
+    fold_scores : DataFrame
+        `model`, `fold`, `metric`, `score`.
+    times : DataFrame
+        `model`, and the `seconds` that it took to encode, tune and fit in a fold, on one thread.
+    models : dict
+        Each learner, tuned and fitted on all rows. They take tables like X. Empty with `refit=False`.
+    settings : dict
+        What tuning chose for each of `models`.
+    best : str
+        The model with the best mean `metric`.
+    metric : str
+    task : {"classification", "regression"}
+    test_rows : list of ndarray
+        The positions of each fold's held-out rows.
+    notes : list of str
+        What was assumed, and the shortcuts taken on a large table.
+    """
+
+    def __init__(
+        self,
+        trials: list[Trial],
+        plan: Plan,
+        *,
+        response: str,
+        metric: str,
+        seed: Any,
+        notes: list[str],
+    ) -> None:
+        sample = plan.sample
+        self.response, self.metric, self.notes = response, metric, notes
+        self.task = "classification" if sample.classify else "regression"
+        self.test_rows = [test for _, test in plan.splits]
+        self._shape, self._seed = sample.X.shape, seed
+        self._n_folds = plan.n_folds
+        self._repeats = -(-len(plan.splits) // plan.n_folds)
+        self._n_groups = None if sample.groups is None else int(sample.groups.max()) + 1
+
+        tested = [trial for trial in trials if trial.fold is not None]
+        table = pd.DataFrame(
+            [(trial.name, trial.fold, *score) for trial in tested for score in trial.scores.items()],
+            columns=["model", "fold", "metric", "score"],
+        )
+        names = self._by_fold(table, metric).mean().sort_values(ascending=False, kind="stable").index.tolist()
+        self.best: str = names[0]
+        self.fold_scores = pd.concat([table[table["model"] == name] for name in names], ignore_index=True)
+        estimates = {
+            key: Estimate.of(scores.to_numpy(), self._n_folds)
+            for key, scores in self.fold_scores.groupby(["model", "metric"], sort=False)["score"]
+        }
+        self.scores = pd.DataFrame(
+            [(*key, estimate.mean, estimate.standard_error) for key, estimate in estimates.items()],
+            columns=["model", "metric", "mean", "standard_error"],
+        )
+        seconds = [np.mean([trial.seconds for trial in tested if trial.name == name]) for name in names]
+        self.times = pd.DataFrame({"model": names, "seconds": seconds})
+        refitted = [trial for name in names for trial in trials if trial.fold is None and trial.name == name]
+        self.models = {trial.name: trial.model for trial in refitted}
+        self.settings = {trial.name: trial.settings for trial in refitted}
+
+    def ranking(self, metric: str | None = None) -> pd.DataFrame:
+        """Rank the models, and test their differences fold by fold.
+
+        Parameters
+        ----------
+        metric : str, optional
+            By default the comparison's own.
+
+        Returns
+        -------
+        DataFrame
+            `model`, `mean`, `standard_error`, the 95% interval from `low` to `high`, `p_baseline` (small if
+            the model beats the baseline) and `p_best` (small if the best model beats it). Both p-values
+            allow for the number of models.
+        """
+        metric = metric or self.metric
+        require_choice("metric", metric, tuple(self.scores["metric"].unique()))
+        merits, sign = self._by_fold(self.fold_scores, metric), METRICS[metric].sign
+        names = merits.mean().sort_values(ascending=False, kind="stable").index
+
+        def p_beats(winner: str, loser: str) -> float:
+            gap = Estimate.of((merits[winner] - merits[loser]).to_numpy(), self._n_folds)
+            return np.nan if winner == loser else np.minimum(1, gap.p_positive() * (len(names) - 1))
+
+        rows = []
+        for name in names:
+            score = Estimate.of(sign * merits[name].to_numpy(), self._n_folds)
+            interval = np.clip(score.mean + np.array([-1, 1]) * score.margin(), *METRICS[metric].bounds)
+            tests = p_beats(name, BASELINE), p_beats(names[0], name)
+            rows.append((name, score.mean, score.standard_error, *interval, *tests))
+        return pd.DataFrame(
+            rows, columns=["model", "mean", "standard_error", "low", "high", "p_baseline", "p_best"]
+        )
+
+    def plot(self, path: PathLike | None = None, *, metric: str | None = None) -> "Picture":
+        """Draw each model's score with its interval and its folds, beside its time.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A .png, .svg or .pdf file to write.
+        metric : str, optional
+            By default the comparison's own.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from .plot import draw
+
+        return draw(self, metric or self.metric, path)
+
+    def report(self) -> Report:
+        from .report import describe
+
+        return describe(self)
+
+    def __repr__(self) -> str:
+        return as_text(self.report())
+
+    @staticmethod
+    def _by_fold(table: pd.DataFrame, metric: str) -> pd.DataFrame:
+        """Folds by models, signed so that higher is better. Simpler models come first, and so win ties."""
+        scores = table[table["metric"] == metric].pivot(index="fold", columns="model", values="score")
+        return METRICS[metric].sign * scores[[name for name in LEARNERS if name in scores]]

@@ -1,0 +1,67 @@
+"""Rows to learn from, and their division into folds."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils import _safe_indexing
+
+Split = tuple[np.ndarray, np.ndarray]
+
+_INNER_FOLDS = 3
+#: With more rows than this, one inner fold judges a setting well enough.
+PLENTY = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    X: Any
+    #: Numbers, or the user's own class labels.
+    y: np.ndarray
+    groups: np.ndarray | None
+    classify: bool
+    seed: int
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: np.ndarray) -> Self:
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, X=_safe_indexing(self.X, rows), y=self.y[rows], groups=groups)
+
+    def at_most(self, n_rows: int) -> Self:
+        """About `n_rows` random rows, in which classes keep their shares and none is lost."""
+        if len(self) <= n_rows:
+            return self
+        order = np.random.default_rng(self.seed).permutation(len(self))
+        strata = self._labels()[order]
+        quotas = np.ceil(np.bincount(strata) * n_rows / len(self)).astype(int)
+        kept = [order[strata == stratum][: max(quota, _INNER_FOLDS)] for stratum, quota in enumerate(quotas)]
+        return self.take(np.sort(np.concatenate(kept)))
+
+    def folds(self, count: int, seed: int) -> list[Split]:
+        """Training and test rows. Classes are spread evenly, and groups stay whole."""
+        labels = self._labels()
+        groups = self.groups if self.groups is not None and np.ptp(self.groups) else None
+        stratify = self.classify and np.bincount(labels).max() >= count
+        if groups is None:
+            kind = StratifiedKFold if stratify else KFold
+        else:
+            kind, count = StratifiedGroupKFold if stratify else GroupKFold, min(count, len(np.unique(groups)))
+        splits = kind(count, shuffle=True, random_state=seed).split(labels, labels, groups)
+        return [(train, test) for train, test in splits if len(train) and len(test)]
+
+    def inner_folds(self) -> list[Split]:
+        """Folds for tuning. A class too rare to be on both sides is lent to the training rows."""
+        labels = self._labels()
+        return [
+            (np.union1d(train, np.flatnonzero(~np.isin(labels, labels[train]))), test)
+            for train, test in self.folds(_INNER_FOLDS, self.seed)
+        ]
+
+    def tuning_folds(self) -> list[Split]:
+        return self.inner_folds()[: 1 if len(self) > PLENTY else None]
+
+    def _labels(self) -> np.ndarray:
+        return np.unique(self.y, return_inverse=True)[1] if self.classify else np.zeros(len(self), np.intp)

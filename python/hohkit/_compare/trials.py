@@ -1,0 +1,100 @@
+"""Fits every learner in every fold: here, in local processes, or on a cluster."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from threading import Lock
+from time import perf_counter
+from typing import Any
+
+from joblib import Parallel, delayed, parallel_config
+from threadpoolctl import threadpool_limits
+
+from hohkit._columns import Schema
+from hohkit._parallel import Runner
+
+from .learners import LEARNERS
+from .metrics import scores_of
+from .sample import Sample, Split
+from .tuning import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One learner, tuned and fitted on one fold's training rows, or on all rows if it has no fold."""
+
+    name: str
+    fold: int | None
+    seconds: float = 0.0
+    scores: dict[str, float] = field(default_factory=dict)
+    model: Any = None
+    settings: Settings = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    sample: Sample
+    schema: Schema
+    splits: list[Split]
+    #: The folds in one deal of the rows.
+    n_folds: int
+    trials: list[Trial]
+
+
+def run_trials(plan: Plan, start: int, stop: int, runner: Runner) -> list[Trial]:
+    # Processes, because scikit-learn's small fits hold the interpreter's lock for much of their time.
+    workers = min(runner.threads, stop - start)
+    calls = (
+        delayed(_run)(
+            trial, plan.sample, plan.schema, None if trial.fold is None else plan.splits[trial.fold]
+        )
+        for trial in plan.trials[start:stop]
+    )
+    done: list[Trial] = []
+    with parallel_config("loky", inner_max_num_threads=1) if workers > 1 else parallel_config("sequential"):
+        for trial in Parallel(workers, return_as="generator", batch_size=1)(calls):
+            done.append(trial)
+            if runner.report:
+                runner.report(len(done))
+    return done
+
+
+def _run(trial: Trial, sample: Sample, schema: Schema, split: Split | None) -> Trial:
+    train = sample if split is None else sample.take(split[0])
+    # OpenMP's limit and joblib's backend belong to this thread.
+    with quiet_and_serial(), threadpool_limits(1, "openmp"), parallel_config("sequential"):
+        began = perf_counter()
+        model, settings = LEARNERS[trial.name].fit(train, schema)
+        trial = replace(trial, seconds=perf_counter() - began, settings=settings)
+        if split is None:
+            return replace(trial, model=model)
+        return replace(trial, scores=scores_of(model, train, sample.take(split[1])))
+
+
+class _ProcessSettings:
+    """One BLAS thread, for the same bits anywhere, and no warnings from the settings that tuning rejects.
+
+    Both belong to the whole process, so among threads the first in sets them and the last out restores them.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._restore = Lock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._restore.enter_context(threadpool_limits(1, "blas"))
+                self._restore.enter_context(warnings.catch_warnings(action="ignore"))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._restore.close()
+
+
+quiet_and_serial = _ProcessSettings()
