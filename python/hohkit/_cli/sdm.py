@@ -1,0 +1,42 @@
+"""`hohkit sdm`: from a survey or from records to a report and a map."""
+
+from typing import TYPE_CHECKING, Any
+
+from click import Choice, IntRange, option
+
+from .frame import INPUT, OUTPUT, ROLE, Task, analysis
+
+if TYPE_CHECKING:
+    from hohkit._report import Report
+
+
+@analysis(needs_response=False, positive=True)
+@option("--terms", type=Choice(["linear", "quadratic"]), default="linear", help="Squares allow an optimum.")
+@option("--models", type=IntRange(1), metavar="N", default=5000, help="Draws of absences.")
+@option("--ratio", type=float, metavar="R", default=1.0, help="Absences drawn for each presence.")
+@option("--forest/--no-forest", default=True, help="Also score the balanced conditional forest.")
+@option("--categorical", metavar="NAME", multiple=True, help="A column or layer of class codes. Repeatable.")
+@option("--coordinates", type=ROLE, nargs=2, metavar="EAST NORTH", help="If their names are unusual.")
+@option("--folds", type=IntRange(2), metavar="N", default=5, help="Folds of cross-validation.")
+@option("--block-size", type=float, metavar="SIDE", help="Of spatial blocks, in the coordinates' units.")
+@option("--random-folds", is_flag=True, help="Stratified folds, even where there are coordinates.")
+@option("--test", type=INPUT, metavar="FILE", help="Independent sites to score on, in place of folds.")
+@option("--test-response", metavar="COLUMN", help="Their response, if it has another name.")
+@option("--background", type=INPUT, metavar="FILE", help="Background sites for presence-only records.")
+@option("--layers", type=INPUT, multiple=True, help="A folder of GeoTIFF layers, or one file. Repeatable.")
+@option("--crs", metavar="CODE", help="The records' coordinate system, such as EPSG:4326.")
+@option("--n-background", type=IntRange(2), metavar="N", default=10_000, help="Cells to draw from layers.")
+@option("--map", type=OUTPUT, metavar="OUT.tif", help="Write the suitability of the layers' cells.")
+@option("--map-model", type=Choice(["glm", "forest"]), default="glm", help="The model to map.")
+@option("--predict", type=INPUT, metavar="FILE", help="Further sites to predict, for --predictions.")
+@option("--predictions", type=OUTPUT, metavar="OUT.csv", help="Write those sites with their suitability.")
+def sdm(task: Task, **options: Any) -> "Report":
+    """Model where a species occurs, and map it.
+
+    FILE is a survey with --response, or presence-only records with --layers or --background. Coordinates
+    are never predictors: they put whole blocks of the map in one fold. For many species, use several
+    --response columns or --by.
+    """
+    from .sdm_run import Options, run
+
+    return run(task, Options(**options))

@@ -1,0 +1,91 @@
+"""Finds the columns that say where a site is."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hohkit._checks import listing, require_known
+from hohkit._columns import as_frame
+from hohkit._columns.frames import is_frame
+
+_LONGITUDES = ("longitude", "lon", "long", "lng")
+_EAST = dict.fromkeys(_LONGITUDES, "degrees") | dict.fromkeys(("easting", "eastings"), "grid")
+_NORTH = dict.fromkeys(("latitude", "lat"), "degrees") | dict.fromkeys(("northing", "northings"), "grid")
+# These name an axis only alone, or beside a word for a place.
+_SHORT_EAST, _SHORT_NORTH = (
+    ("x", "xcoord", "e", "east", "utmx", "utme"),
+    ("y", "ycoord", "n", "north", "utmy", "utmn"),
+)
+_PLACE_WORDS = frozenset(
+    {"centroid", "coord", "coordinate", "coords", "etrs", "gps", "grid", "km", "loc", "lv", "m"}
+    | {"point", "pos", "position", "proj", "site", "utm", "wgs"}
+)
+
+
+def coordinate_pairs(names: Iterable[Hashable]) -> list[tuple[Hashable, Hashable]]:
+    """The pairs of names such as x and y, or decimalLongitude and decimalLatitude."""
+    names = list(names)
+    norths = {key: name for name in names if (key := _axis(name, _NORTH, _SHORT_NORTH))}
+    return [(name, norths[key]) for name in names if (key := _axis(name, _EAST, _SHORT_EAST)) in norths]
+
+
+def _axis(name: Hashable, long: dict[str, str], short: tuple[str, ...]) -> tuple[str, ...] | None:
+    """What the name has in common with its partner's, if it names this axis."""
+    words = _words(name)
+    for position, word in enumerate(words):
+        rest = words[:position] + words[position + 1 :]
+        if word in long:
+            # "Longitude (E)" goes with "Latitude (N)".
+            return long[word], *(other for other in rest if len(other) > 1)
+        places = [other for other in rest if not other.isdecimal()]
+        # Alone, x1 and y1 are variables, and E and N may be anything.
+        if word in short and _PLACE_WORDS.issuperset(places) and (places or (not rest and word not in "en")):
+            return str(short.index(word)), *rest
+    return None
+
+
+def _words(name: Hashable) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", str(name))]
+
+
+def is_longitude(name: Hashable) -> bool:
+    return any(word in _LONGITUDES for word in _words(name))
+
+
+def split_coordinates(X: Any, coordinates: Any) -> tuple[Any, pd.DataFrame | None]:
+    """The predictors, and the two coordinates if there are any.
+
+    `coordinates` is "auto", None, the names of two columns of X, or a table with two columns.
+    """
+    X = as_frame(X) if is_frame(X) else X
+    if coordinates is None:
+        return X, None
+    columns = list(X.columns) if is_frame(X) else []
+    pairs = coordinate_pairs(columns)
+    if isinstance(coordinates, str) and coordinates == "auto":
+        found = X[list(pairs[0])] if pairs else None
+    elif np.shape(coordinates) == (2,):
+        for name in coordinates:
+            require_known(name, columns)
+        found = X[list(coordinates)]
+    elif np.shape(coordinates) == (np.shape(X)[0], 2):
+        found = (
+            as_frame(coordinates) if is_frame(coordinates) else pd.DataFrame(coordinates, columns=["x", "y"])
+        )
+    else:
+        raise ValueError("coordinates must be 'auto', None, two column names, or two numbers for each row.")
+    if found is None:
+        return X, None
+    barred = {*found.columns, *(name for pair in pairs for name in pair)}
+    return X[[name for name in columns if name not in barred]] if columns else X, _as_numbers(found)
+
+
+def _as_numbers(coordinates: pd.DataFrame) -> pd.DataFrame:
+    numbers = coordinates.apply(pd.to_numeric, errors="coerce").astype(float)
+    for name, values in coordinates.items():
+        if len(words := values[values.notna() & numbers[name].isna()]):
+            raise ValueError(f"The coordinate {name!r} must hold decimal numbers, not {listing(words, 3)}.")
+    return numbers.where(np.isfinite(numbers))

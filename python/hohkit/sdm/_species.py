@@ -1,0 +1,130 @@
+"""Many species in one call."""
+
+import warnings
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from hohkit._checks import listing, require_known
+from hohkit._columns import as_frame, as_series
+from hohkit._glm import BaggedGLM
+from hohkit._parallel import progress_bar
+from hohkit._saved import Saved
+
+from ._coordinates import split_coordinates
+from ._presence import presence_of, with_background
+
+
+class SpeciesModels(Saved, Mapping[Hashable, BaggedGLM]):
+    """One `BaggedGLM` a species, by name.
+
+    Attributes
+    ----------
+    failed : dict
+        Why each species without a model has none.
+    """
+
+    def __init__(self, models: dict[Hashable, BaggedGLM], failed: dict[Hashable, str]) -> None:
+        self._models, self.failed = models, failed
+
+    def __getitem__(self, species: Hashable) -> BaggedGLM:
+        return self._models[species]
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._models)
+
+    def __len__(self) -> int:
+        return len(self._models)
+
+    def __repr__(self) -> str:
+        return f"SpeciesModels of {listing(self)}" + (
+            f"; {listing(self.failed)} failed" if self.failed else ""
+        )
+
+    def predict(self, X: Any) -> pd.DataFrame:
+        """The suitability of each row, one column a species."""
+        return pd.DataFrame(
+            {name: model.predict_suitability(X)["suitability"] for name, model in self.items()}
+        )
+
+    def summary(self) -> pd.DataFrame:
+        """Every model's `summary()`, with a first column `species`."""
+        summaries = {name: model.summary() for name, model in self.items()}
+        return pd.concat(summaries, names=["species"]).reset_index("species").reset_index(drop=True)
+
+
+def fit_species(
+    X: Any, species: Any, *, background: Any = None, coordinates: Any = "auto", **options: Any
+) -> SpeciesModels:
+    """Fit a Bagging GLM for each of many species. One that fails does not stop the rest.
+
+    Each model is the one that `BaggedGLM(**options)` gives for that species alone.
+
+    Parameters
+    ----------
+    X : frame or array
+        The predictors at the sites of a survey or, with `background`, at the records.
+    species : frame, list of column names, column name or series
+        For a survey: one column of presence and absence a species, with NaN where it was not looked for.
+        With `background`: the species of each record. Columns of X that are named here are no predictors.
+    background : frame or array, optional
+        The predictors at background sites, which all species share.
+    coordinates : "auto", None or two column names
+        Columns that are no predictors. "auto" looks for names such as x and y.
+    **options
+        For `BaggedGLM`.
+
+    Returns
+    -------
+    SpeciesModels
+    """
+    template = BaggedGLM(**options)
+    X, _ = split_coordinates(as_frame(X), coordinates)
+    X, labels = _split_species(X, species, one_column=background is not None)
+    names = list(labels.columns if background is None else labels.dropna().unique())
+
+    def sites_of(name: Hashable) -> tuple[pd.DataFrame, np.ndarray]:
+        if background is not None:
+            return with_background(X[(labels == name).to_numpy(bool, na_value=False)], as_frame(background))
+        surveyed = labels[name].notna().to_numpy()
+        return X[surveyed], presence_of(labels[name][surveyed])
+
+    models, failed = {}, {}
+    with progress_bar(template.progress, "Species", len(names)) as report:
+        for done, name in enumerate(names, 1):
+            try:
+                sites, present = sites_of(name)
+                models[name] = (
+                    clone(template).set_params(progress=False)._fit_quietly(sites, present.astype(int))
+                )
+            except ValueError as error:
+                failed[name] = str(error)
+            if report:
+                report(done)
+    if not models:
+        raise ValueError(f"No species could be fitted. {next(iter(failed.values()), 'There are none.')}")
+    messages = [f"No model for {listing(failed)}: see .failed."] if failed else []
+    if noted := [name for name, model in models.items() if model.notes_]:
+        messages.append(
+            f"The fits of {listing(noted)} needed a penalty or left out terms: see their .notes_."
+        )
+    if messages:
+        warnings.warn(" ".join(messages), stacklevel=2)
+    return SpeciesModels(models, failed)
+
+
+def _split_species(X: pd.DataFrame, species: Any, *, one_column: bool) -> tuple[pd.DataFrame, Any]:
+    """The predictors, and a series of names or a frame of responses."""
+    if isinstance(species, str) or (not one_column and isinstance(species, list | tuple | pd.Index)):
+        names = [species] if isinstance(species, str) else list(species)
+        for name in names:
+            require_known(name, X.columns)
+        species = X[names]
+    labels = as_series(species, "species", len(X)) if one_column else as_frame(species, "species")
+    if len(labels) != len(X):
+        raise ValueError(f"species has {len(labels):,} rows, but X has {len(X):,}.")
+    own = [labels.name] if one_column else labels.columns
+    return X.drop(columns=[name for name in own if isinstance(name, str) and name in X]), labels

@@ -1,0 +1,101 @@
+"""`hohkit sdm`, as users type it."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from shared_data import shared_path
+
+from hohkit._cli import main
+from hohkit.datasets import make_occurrences
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def sdm(line, *more):
+    return CliRunner().invoke(main, ["sdm", *map(str, more), *line.split(), "--models", "30"])
+
+
+def data_of(result):
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout)
+
+
+def terms_in(data):
+    return [row["term"] for row in data["coefficients"]]
+
+
+def survey():
+    X, y = make_occurrences(80, 600, n_noise=0)
+    east, north = np.random.default_rng(0).uniform(0, 5, (2, len(X)))
+    return X.assign(Site=X.index + 1, Longitude=east, Latitude=north, eel=y)
+
+
+def test_a_survey_gives_a_report_without_coordinates_or_identifiers(tmp_path):
+    survey().to_csv("sites.csv", index=False)
+    data = data_of(sdm("sites.csv --response eel --json --out report.html"))
+    assert terms_in(data) == ["temperature", "rainfall", "slope"]
+    assert len(data["scores"]) == 4
+    assert "spatial blocks" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_eels_are_scored_and_predicted_on_the_test_sites():
+    train, test = shared_path("data/eel/train.csv"), shared_path("data/eel/test.csv")
+    line = "--response Angaus --test-response Angaus_obs --predictions out.csv --json"
+    data = data_of(sdm(line, train, "--test", test, "--predict", test))
+    assert min(row["auc"] for row in data["scores"]) > 0.82
+    assert any("500 of 500 test sites have missing values (Method at 500" in note for note in data["notes"])
+    assert pd.read_csv("out.csv")["suitability"].between(0, 1).sum() == 500
+
+
+@pytest.mark.parametrize("model", ["glm", "forest"])
+def test_records_become_a_map(landscape, model):
+    import rasterio
+
+    landscape.records.to_csv("records.csv", index=False)
+    line = f"records.csv --layers layers --map out.tif --map-model {model} --n-background 600 --no-forest"
+    data = data_of(sdm(f"{line} --categorical cover --json --out map.png"))
+    assert terms_in(data) == ["cover=2", "cover=3", "rain", "warmth"]
+    with rasterio.open("out.tif") as out:
+        assert np.corrcoef(out.read(1)[5:].ravel(), landscape.values["warmth"][5:].ravel())[0, 1] > 0.8
+
+
+def test_many_species_are_a_batch_and_are_never_pooled(landscape, tmp_path):
+    records = landscape.records.assign(species=np.resize(["ash", "oak"], len(landscape.records)))
+    records.to_csv("records.csv", index=False)
+    line = "records.csv --layers layers --map out.tif --n-background 500 --no-forest"
+    assert "--by species" in sdm(line).output
+    assert sdm(f"{line} --by species").exit_code == 0
+    assert len(list(tmp_path.glob("out*.tif"))) == 2
+
+
+def test_records_with_a_table_of_background():
+    table = survey().drop(columns="Site")
+    table[table["eel"] == 1].drop(columns="eel").assign(year=2020).to_csv("records.csv", index=False)
+    table[table["eel"] == 0].to_csv("background.csv", index=False)
+    data = data_of(sdm("records.csv --background background.csv --no-forest --json"))
+    assert terms_in(data) == ["temperature", "rainfall", "slope"]
+    assert (data["presences"], data["absences"]) == (80, 600)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("", "--response"),
+        ("--response eel --map out.tif", "--map needs --layers"),
+        ("--response slope", "unclear which is a presence"),
+        ("--response eel --layers .", "no GeoTIFF layers"),
+        ("--layers .", "--response presence"),
+        ("--response eel --test sites.csv --test-response Eel", "Did you mean 'eel'"),
+    ],
+)
+def test_bad_input_is_one_message(line, message):
+    survey().assign(presence=lambda table: table["eel"]).to_csv("sites.csv", index=False)
+    result = sdm(f"sites.csv {line}")
+    assert result.exit_code == 1
+    assert message in result.stderr
