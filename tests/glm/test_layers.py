@@ -122,6 +122,15 @@ def test_different_grids_are_refused(landscape, tmp_path, options, height, cause
         sdm.predict_map(glm, landscape.folder, tmp_path / "map.tif")
 
 
+def test_undeclared_codes_for_no_data_never_become_values(landscape):
+    expected, rain = fitted(landscape).coefs_, landscape.values["rain"]
+    landscape.write("rain", np.where(rain < 0, np.finfo(np.float32).min, rain))
+    np.testing.assert_array_equal(fitted(landscape).coefs_, expected)
+    landscape.write("rain", np.where(rain < 0, -9999, rain))
+    with pytest.raises(ValueError, match="holds -9999, but declares no value"):
+        fitted(landscape)
+
+
 def test_a_map_never_replaces_a_layer_or_becomes_one(landscape):
     glm = fitted(landscape)
     with pytest.raises(ValueError, match="is one of the layers"):

@@ -118,8 +118,9 @@ def _only_species(task: Task) -> Any:
         if records[name].nunique() == 1:
             return records[name].dropna().iloc[0]
     if columns:
+        found = listing(records[columns[0]].dropna().unique(), 4)
         raise ValueError(
-            f"Column {columns[0]!r} names several species: {listing(records[columns[0]].dropna().unique(), 4)}. "
+            f"Column {columns[0]!r} names several species: {found}. "
             f"Model each with --by {columns[0]}, choose one with --where, or rename the column to pool them."
         )
     return None

@@ -47,9 +47,9 @@ _SCORES_EXPLAINED = (
     "specificity the share of absences rightly rejected, and the true skill statistic (TSS) their sum less 1."
 )
 _THRESHOLDS_EXPLAINED = (
-    "Balanced draws put even odds at 0.5, but the ordinary GLM seldom reaches 0.5 for a rare species. Much of "
-    "the difference is only that, so the ordinary GLM is also shown at the threshold with the best TSS on "
-    "its own training sites."
+    "Balanced draws put even odds at 0.5, but the ordinary GLM seldom reaches 0.5 for a rare species. Much "
+    "of the difference is only that, so the ordinary GLM is also shown at the threshold with the best TSS "
+    "on its own training sites."
 )
 _SPREAD_EXPLAINED = (
     "All models share the rarer class, so their spread shows only how much the draw of the other matters. "
@@ -166,6 +166,6 @@ class Evaluation(Saved, Reportable):
             )
         if (FOREST, FIXED) in scores.index:
             findings.append(
-                f"The balanced conditional forest reaches an AUC of {scores.auc[FOREST, FIXED]:.3f}."
+                f"The balanced forest reaches an AUC of {scores.auc[FOREST, FIXED]:.3f}."
             )
         return findings

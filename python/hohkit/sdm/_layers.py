@@ -20,6 +20,8 @@ LayerSource = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
 OWN_TAG = "HOHKIT_MAP"
 
 _SUFFIXES = (".tif", ".tiff")
+# Programs write these, and the largest 32-bit floats, for cells without data.
+_USUAL_CODES, _LARGEST = (-9999, -32768), 1e38
 _TILE_SIDE = 512
 _WINDOW_VALUES = 1 << 21
 # GDAL would otherwise keep blocks until it holds a twentieth of the machine's memory.
@@ -47,7 +49,13 @@ class Layer:
     def read(self, window: Any, out: np.ndarray) -> None:
         """Fill `out` with the cells in their own units, and NaN where there are no data."""
         out[:] = self.file.read(self.band, window=window).ravel()
-        out[(self.file.read_masks(self.band, window=window).ravel() == 0) | np.isinf(out)] = np.nan
+        out[(self.file.read_masks(self.band, window=window).ravel() == 0) | (abs(out) > _LARGEST)] = np.nan
+        for code in _USUAL_CODES if self.file.nodata is None else ():
+            if (out == code).any():
+                raise ValueError(
+                    f"{self.file.name} holds {code}, but declares no value for cells without data. Declare "
+                    f"one, for example with gdal_translate -a_nodata {code}."
+                )
         out *= self.file.scales[self.band - 1]
         out += self.file.offsets[self.band - 1]
 
