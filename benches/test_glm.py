@@ -6,11 +6,11 @@ import timeit
 import numpy as np
 import pandas as pd
 import pytest
-from shared_data import shared_path, shared_table
 from threadpoolctl import threadpool_limits
 
 from hohkit import BaggedGLM, sdm
 from hohkit.datasets import make_occurrences
+from shared_data import shared_path, shared_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*draws", "ignore::RuntimeWarning")
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from shared_data import shared_path
 
 from hohkit._cli import main
 from hohkit.datasets import make_occurrences
+from shared_data import shared_path
 
 
 @pytest.fixture(autouse=True)

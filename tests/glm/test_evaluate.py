@@ -102,7 +102,18 @@ def test_blocks_shrink_around_clustered_presences():
 
 @pytest.mark.parametrize(
     "pair",
-    ["X Y", "lon lat", "Long Lat", "decimalLongitude decimalLatitude", "POINT_X POINT_Y", "UTM_E UTM_N", "Easting Northing", "x_coord y_coord", "longitude_wgs84 latitude_wgs84", "Lon(E) Lat(N)"],
+    [
+        "X Y",
+        "lon lat",
+        "Long Lat",
+        "decimalLongitude decimalLatitude",
+        "POINT_X POINT_Y",
+        "UTM_E UTM_N",
+        "Easting Northing",
+        "x_coord y_coord",
+        "longitude_wgs84 latitude_wgs84",
+        "Lon(E) Lat(N)",
+    ],
 )
 def test_usual_names_of_coordinates(pair):
     east, north = pair.split()

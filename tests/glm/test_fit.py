@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.special import expit
-from shared_data import shared_table, shared_xy
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from hohkit import BaggedGLM
 from hohkit.datasets import make_occurrences
+from shared_data import shared_table, shared_xy
 
 
 def parameters(glm, i):

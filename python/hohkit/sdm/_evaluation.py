@@ -152,20 +152,16 @@ class Evaluation(Saved, Reportable):
             scores.loc[key] for key in [(BAGGED, FIXED), (ORDINARY, FIXED), (ORDINARY, BEST)]
         )
         counts = f"{self.present.sum():,} presences and {(~self.present).sum():,} absences"
-        findings = [
-            f"From {counts}, the Bagging GLM reaches an AUC of {bagged.auc:.3f} on {self._held_out()}."
-        ]
+        findings = [f"From {counts}, the Bagging GLM has an AUC of {bagged.auc:.3f} on {self._held_out()}."]
         if not bagged.auc - _CLEAR_ERRORS * bagged.auc_standard_error > 0.5 or bagged.auc < 0.55:
             findings.append("That is not clearly better than guessing: do not rely on its curves or its map.")
         else:
             findings.append(
                 f"At a threshold of 0.5 it finds {bagged.sensitivity:.0%} of the presences and rejects "
-                f"{bagged.specificity:.0%} of the absences. The ordinary GLM finds {ordinary.sensitivity:.0%} "
-                f"at 0.5, and {tuned.sensitivity:.0%} at its best threshold of {tuned.threshold:.2g}, where "
-                f"it rejects {tuned.specificity:.0%}."
+                f"{bagged.specificity:.0%} of the absences. The ordinary GLM finds "
+                f"{ordinary.sensitivity:.0%} at 0.5, and {tuned.sensitivity:.0%} at its best threshold of "
+                f"{tuned.threshold:.2g}, where it rejects {tuned.specificity:.0%}."
             )
         if (FOREST, FIXED) in scores.index:
-            findings.append(
-                f"The balanced forest reaches an AUC of {scores.auc[FOREST, FIXED]:.3f}."
-            )
+            findings.append(f"The balanced forest has an AUC of {scores.auc[FOREST, FIXED]:.3f}.")
         return findings

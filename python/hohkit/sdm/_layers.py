@@ -92,7 +92,7 @@ class Layers:
                 layer.read(window, out)
             except OSError as error:
                 raise OSError(f"Cannot read the layer {name!r}: {layer.file.name} is damaged.") from error
-        usable = ~np.isnan(values).any(axis=0)
+        usable: np.ndarray = np.logical_not(np.isnan(values).any(axis=0))
         return usable, (values if usable.all() else values.compress(usable, axis=1)).T
 
 
