@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from hohkit._io import read_table
-from hohkit._report import Figure, Report, Section, Table
 
 from hohkit._checks import listing, require_known
 from hohkit._files import write_csv
 from hohkit._glm import BaggedGLM
+from hohkit._io import read_table
+from hohkit._report import Figure, Report, Section, Table
 from hohkit.sdm import evaluate, predict_map, site_table
 from hohkit.sdm._coordinates import coordinate_pairs, split_coordinates
 from hohkit.sdm._evaluate import balanced_forest
