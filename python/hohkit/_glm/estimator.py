@@ -24,7 +24,7 @@ from .summaries import coefficient_table, response_curves, typical_presence
 from .terms import Term, fitted, in_own_units, terms_of
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+    from hohkit._figures import Picture
 
 MOST_MODELS = 100_000
 MOST_DRAW_CELLS = 100_000_000
@@ -184,7 +184,7 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
         check_is_fitted(self)
         return response_curves(self._domain, self._typical, self._terms, features, self._average)
 
-    def plot_coefficients(self, path: PathLike | None = None) -> "Figure":
+    def plot_coefficients(self, path: PathLike | None = None) -> "Picture":
         """Draw each term's standardised coefficient with its spread, and save it if `path` is given."""
         from .plots import plot_coefficients
 
@@ -192,7 +192,7 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
 
     def plot_responses(
         self, path: PathLike | None = None, features: Sequence[Hashable] | None = None
-    ) -> "Figure":
+    ) -> "Picture":
         """Draw the response curves with bands of two spreads, and save them if `path` is given."""
         from .plots import plot_responses
 
