@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hohkit._io import read_table
+from hohkit._io import read_abundance, read_table
+from hohkit._taxonomy import lineage_text, lineages_of
 
 from .options import Request
 
@@ -18,4 +19,16 @@ class Source:
 
 
 def read_source(request: Request) -> Source:
-    return Source(read_table(request.file, **request.reader))
+    if not request.abundance and request.file.suffix.lower() != ".biom":
+        return Source(read_table(request.file, **request.reader), _taxonomy(request))
+    options = {"ranks": "auto", "taxonomy": request.taxonomy, **request.abundance, **request.reader}
+    taxa = read_abundance(request.file, **options)
+    table = pd.concat([taxa.metadata, taxa], axis=1).reset_index(drop=True)
+    return Source(table, taxa.taxonomy if len(taxa.taxonomy) else None, tuple(taxa.metadata.columns))
+
+
+def _taxonomy(request: Request) -> pd.Series | None:
+    if request.taxonomy is None:
+        return None
+    lineages = lineages_of(read_table(request.taxonomy, text=0))
+    return pd.Series({name: lineage_text(lineage) for name, lineage in lineages.items()})

@@ -1,0 +1,72 @@
+"""Sums taxa to ranks, counting each read once though a table may list a taxon beside its ancestors."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hohkit._taxonomy import Lineage, lineage_text
+
+
+def is_cumulative(values: Any, lineages: Sequence[Lineage]) -> bool:
+    """Whether a listed ancestor includes its descendants, as in MetaPhlAn, or only holds the rest."""
+    parents = _listed_parents(lineages)
+    children = [child for child, parent in enumerate(parents) if parent is not None]
+    if not children or len(set(lineages)) < len(lineages):
+        return False
+    totals = np.asarray(values.sum(axis=0)).ravel()
+    below = np.bincount([parents[child] or 0 for child in children], totals[children], len(totals))
+    # Profilers round their percentages.
+    return bool((below <= totals * 1.01 + 1e-4 * values.shape[0] * (totals.max() > values.shape[0])).all())
+
+
+def outermost(lineages: Sequence[Lineage]) -> list[int]:
+    """The taxa without a listed ancestor. In a cumulative table they make up the whole sample."""
+    return [taxon for taxon, parent in enumerate(_listed_parents(lineages)) if parent is None]
+
+
+def summed(
+    values: Any, lineages: Sequence[Lineage], ranks: Sequence[str], cumulative: bool
+) -> tuple[Any, list[Lineage]]:
+    """The abundance of each named taxon of `ranks`."""
+    from scipy.sparse import csc_array
+
+    parents = _listed_parents(lineages)
+    targets: dict[Lineage, int] = {}
+    sources, destinations = [], []
+    for rank in ranks:
+        for taxon, lineage in enumerate(lineages):
+            depth = next((depth for depth, step in enumerate(lineage, 1) if step.rank == rank), 0)
+            parent = parents[taxon]
+            if depth and not (cumulative and parent is not None and len(lineages[parent]) >= depth):
+                sources.append(taxon)
+                destinations.append(targets.setdefault(lineage[:depth], len(targets)))
+    if not targets:
+        raise ValueError(f"No lineage names a taxon of the rank {' or '.join(ranks)}.")
+    membership = csc_array((np.ones(len(sources)), (sources, destinations)), (len(lineages), len(targets)))
+    return values @ membership, list(targets)
+
+
+def column_names(lineages: Sequence[Lineage]) -> list[str]:
+    """Each taxon's own name, with as many ancestors as it takes to tell namesakes apart."""
+    names = [lineage_text(lineage[-1:]) for lineage in lineages]
+    for depth in range(2, max(map(len, lineages)) + 1):
+        counts = Counter(names)
+        names = [
+            lineage_text(lineage[-depth:]) if counts[name] > 1 or _is_epithet(name) else name
+            for name, lineage in zip(names, lineages, strict=True)
+        ]
+    return names
+
+
+def _is_epithet(name: str) -> bool:
+    return name.startswith("s__") and name[3:].isalpha() and name.islower()
+
+
+def _listed_parents(lineages: Sequence[Lineage]) -> list[int | None]:
+    listed = {lineage: taxon for taxon, lineage in enumerate(lineages)}
+    return [
+        next((listed[lineage[:n]] for n in range(len(lineage) - 1, 0, -1) if lineage[:n] in listed), None)
+        for lineage in lineages
+    ]
