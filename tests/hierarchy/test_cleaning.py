@@ -54,6 +54,15 @@ def test_identifiers_are_left_out_and_named_unless_asked_for(evidence):
     assert hk.machine_hoh(evidence, attributes=["Row"]).nodes["feature"][0] == "Row"
 
 
+@pytest.mark.parametrize("name", ["Title", "doi", "Publication", "Study_ID", "Paper no"])
+def test_a_few_articles_with_many_tests_do_not_split(name):
+    table = pd.DataFrame({name: np.repeat(list("abcdef"), 20), "Response": np.repeat(list("SQSQSQ"), 20)})
+    hoh = hk.machine_hoh(table)
+    assert hoh.left_out == {name: "identifier"}
+    assert "give it as the study" in str(hoh)
+    assert len(hk.machine_hoh(table.rename(columns={name: "Study type"})).nodes) == 3
+
+
 @pytest.mark.parametrize(
     "pair",
     [

@@ -49,6 +49,16 @@ def test_an_experts_levels_and_file(hoh, tmp_path):
     )
 
 
+def test_attributes_can_be_chosen_and_articles_never_split(hoh, evidence, tmp_path):
+    evidence.assign(Paper=evidence["Response"] + evidence["Method"]).to_csv(
+        tmp_path / "tests.csv", index=False
+    )
+    data = data_of(hoh("--json"))
+    assert "Left out as names of articles: Paper." in data["notes"]
+    assert data["nodes"][0]["feature"] == "Habitat"
+    assert data_of(hoh("--attribute", "Method", "--json"))["nodes"][0]["feature"] == "Method"
+
+
 def test_verdicts_are_mapped(hoh):
     root = data_of(hoh("--verdict", "inconsistent=none", "--json"))["nodes"][0]
     assert root["inconsistent"] == 0 < root["supported"]

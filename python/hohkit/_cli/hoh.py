@@ -1,5 +1,6 @@
 """`hohkit hoh`: a hierarchy of hypotheses from a table of tests."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,9 @@ if TYPE_CHECKING:
 
 
 @analysis(needs_response=False)
+@click.option(
+    "--attribute", "attributes", multiple=True, type=COLUMN, help="Split only by this column. Repeatable."
+)
 @click.option("--study", type=ROLE, help="Each test's article. Tests of one article then count as related.")
 @click.option("--weights", type=ROLE, help="Each test's quality, on any scale.")
 @click.option(
@@ -63,6 +67,7 @@ if TYPE_CHECKING:
 @click.option("--max-depth", type=int, metavar="N", help="The most splits on a path.")
 def hoh(
     task: Task,
+    attributes: tuple[str, ...],
     study: str | None,
     weights: str | None,
     verdicts: tuple[str, ...],
@@ -110,7 +115,7 @@ def hoh(
     roles = given["response"] or "Response", given["weights"], given["study"]
     machine = machine_hoh(
         task.table,
-        attributes=[name for name in task.X.columns if name not in roles],
+        attributes=attributes or _candidates(task, roles),
         multivalued=None if whole_cells else multivalued or "auto",
         start=start if grow else None,
         **given,
@@ -120,6 +125,15 @@ def hoh(
     if start and compare:
         return compare_hierarchies(start, machine, **run).report()
     return machine.report(machine.stability(stability, **run) if stability else None)
+
+
+def _candidates(task: Task, roles: tuple[str | None, ...]) -> list[str]:
+    from hohkit._hierarchy.selection import article_columns
+
+    names = [name for name in task.X.columns if name not in roles]
+    if articles := article_columns(task.table, names):
+        warnings.warn(f"Left out as names of articles: {', '.join(map(str, articles))}.", stacklevel=1)
+    return [name for name in names if name not in articles]
 
 
 def _meanings(pairs: tuple[str, ...]) -> dict[str, str] | None:

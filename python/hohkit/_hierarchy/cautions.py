@@ -25,7 +25,7 @@ _RESTATING = 0.75
 _FEWEST_WRONG_GUESSES = 7
 _BIN_COUNTS = 5, 8, 12, 20
 _MOST_SHOWN = 5
-_FEWEST_ARTICLES, _FEWEST_NUMBERS = 10, 6
+_FEWEST_ARTICLES, _FEWEST_NUMBERS = 5, 6
 _NUMBER = re.compile(r"[-+]?[\d.,]+ ?%?")
 _FEW_TESTS, _MANY_RARE_LEVELS = 5, 3
 _ARTICLE_WORDS = ("publication", "article", "paper", "doi", "reference", "citation", "title", "study")
@@ -83,9 +83,8 @@ def _shared_articles(evidence: Evidence, selection: Selection) -> Iterator[str]:
         counts = Cells.of(evidence.table[name]).counts
         if _FEWEST_ARTICLES <= len(counts) < 0.9 * sum(counts):
             yield (
-                f"The tests count as independent, but {sum(counts):,} of "
-                f"them share {len(counts):,} values of "
-                f"{name}. If it names their articles, give it as the study, or p-values may be too small."
+                f"The tests count as independent, but {sum(counts):,} of them share {len(counts):,} values "
+                f"of {name}. If it names their articles, give it as the study, or p-values may be too small."
             )
             return
 

@@ -1,13 +1,15 @@
 """Which columns the machine may split by, and in what form."""
 
-from collections.abc import Hashable, Mapping
+import re
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from hohkit._checks import require_known
-from hohkit._identifiers import identifier_columns
+from hohkit._identifiers import IDENTIFIER, identifier_columns
 
 from .attributes import Attribute, Listed, Named, is_textual, listed_values, read_attribute
 from .evidence import Evidence, column_of
@@ -17,6 +19,9 @@ from .spelling import Cells
 EMPTY, CONSTANT = "empty", "constant"
 
 _MOST_LISTED_VALUES = 200
+_ARTICLE = re.compile(r"(article|paper|publication|reference|study)?\W?_?(id|key|no|name|(title|doi))?")
+# With fewer values, a column called Study more likely holds the kind of study.
+_FEWEST_ARTICLES = 5
 
 
 @dataclass(frozen=True)
@@ -54,16 +59,26 @@ class Selection:
             listed = _listed(cells, reader, fewest_tests) if cells and reader else []
             attributes[name] = listed or [whole]
         if names is None:
+            left_out |= dict.fromkeys(article_columns(table, attributes), IDENTIFIER)
             # Combinations of a few listed values seldom repeat, but they identify nothing.
             suspects = [name for name, found in attributes.items() if _may_identify(found, name in readers)]
             left_out |= identifier_columns(table[suspects]) if suspects else {}
-        return cls(
-            [each for name in attributes if name not in left_out for each in attributes[name]], left_out
-        )
+        kept = [each for name in attributes if name not in left_out for each in attributes[name]]
+        return cls(kept, {name: left_out[name] for name in chosen if name in left_out})
 
     @property
     def columns(self) -> list[Hashable]:
         return list(dict.fromkeys(attribute.column for attribute in self.attributes))
+
+
+def article_columns(table: pd.DataFrame, names: Iterable[Hashable]) -> list[Hashable]:
+    """Columns such as Title or Study_ID. They name articles, even where each value has many tests."""
+    matches = {name: _ARTICLE.fullmatch(str(name).strip().casefold()) for name in names}
+    return [
+        name
+        for name, match in matches.items()
+        if match and (match[3] or (match[1] and table[name].nunique() >= _FEWEST_ARTICLES))
+    ]
 
 
 def _as_names(names: Any) -> list[Any]:
