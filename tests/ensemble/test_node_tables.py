@@ -46,7 +46,7 @@ def test_missing_values_go_to_the_heavier_child(check):
     )
     # The last row goes left with most, and there evens the count.
     check(example(), X, [4, 5, 5, 4, 3, 4])
-    check(example(), X[:5], [4, 5, 5, 5, 3])
+    check(example().rename(columns=str.upper), X[:5], [4, 5, 5, 5, 3])
     check(example(n=[10, 3, 7, 2, 1]), X, [4, 5, 5, 4, 3, 3])
     check(example(missing=["right", "right", None, None, None]), X, [4, 5, 5, 5, 3, 3])
 

@@ -127,7 +127,8 @@ def read(nodes: Any) -> TableModel:
 
 
 def _tidied(table: pd.DataFrame) -> pd.DataFrame:
-    """The rows tree after tree, with empty text as missing."""
+    """The rows tree after tree, with headings in lower case and empty text as missing."""
+    table = table.rename(columns=lambda name: str(name).lower())
     for name in _COLUMNS:
         require_known(name, table.columns, "node table column")
     if table.columns.has_duplicates:
