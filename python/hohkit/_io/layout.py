@@ -144,7 +144,7 @@ def _heads_numbers(row: list[str], below: list[list[str]]) -> bool:
 
 def _describes_columns(row: list[str], below: list[list[str]]) -> bool:
     """Whether the row below the header holds units or types, and so no data."""
-    if row[0].startswith("#q2:"):
+    if row[0].startswith("#q2:") or not any(cell.strip("-–— ") for cell in row):
         return True
     if any(map(is_number, row)) or len(below) < 2:
         return False

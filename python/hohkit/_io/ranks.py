@@ -15,10 +15,13 @@ def is_cumulative(values: Any, lineages: Sequence[Lineage]) -> bool:
     children = [child for child, parent in enumerate(parents) if parent is not None]
     if not children or len(set(lineages)) < len(lineages):
         return False
-    totals = np.asarray(values.sum(axis=0)).ravel()
-    below = np.bincount([parents[child] or 0 for child in children], totals[children], len(totals))
+    # Such a table lists every level between its top and each taxon.
+    top, listed = min(len(lineage) for lineage in lineages if lineage), set(lineages)
+    if np.mean([lineage[:-1] in listed for lineage in lineages if len(lineage) > top]) < 0.9:
+        return False
+    below = _sums(values, children, [parents[child] or 0 for child in children], len(lineages))
     # Profilers round their percentages.
-    return bool((below <= totals * 1.01 + 1e-4 * values.shape[0] * (totals.max() > values.shape[0])).all())
+    return bool((below - values * 1.01).max() <= 1e-4 * min(values.max(), 100))
 
 
 def outermost(lineages: Sequence[Lineage]) -> list[int]:
@@ -30,8 +33,6 @@ def summed(
     values: Any, lineages: Sequence[Lineage], ranks: Sequence[str], cumulative: bool
 ) -> tuple[Any, list[Lineage]]:
     """The abundance of each named taxon of `ranks`."""
-    from scipy.sparse import csc_array
-
     parents = _listed_parents(lineages)
     targets: dict[Lineage, int] = {}
     sources, destinations = [], []
@@ -44,8 +45,14 @@ def summed(
                 destinations.append(targets.setdefault(lineage[:depth], len(targets)))
     if not targets:
         raise ValueError(f"No lineage names a taxon of the rank {' or '.join(ranks)}.")
-    membership = csc_array((np.ones(len(sources)), (sources, destinations)), (len(lineages), len(targets)))
-    return values @ membership, list(targets)
+    return _sums(values, sources, destinations, len(targets)), list(targets)
+
+
+def _sums(values: Any, sources: list[int], destinations: list[int], width: int) -> Any:
+    """Adds each source column to its destination."""
+    from scipy.sparse import csc_array
+
+    return values @ csc_array((np.ones(len(sources)), (sources, destinations)), (values.shape[1], width))
 
 
 def column_names(lineages: Sequence[Lineage]) -> list[str]:

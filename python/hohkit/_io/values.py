@@ -160,7 +160,7 @@ class Conventions:
             unclear = next((part[0] for part in parts if int(part[1]) != int(part[3])), None)
             if not fitting or (len(fitting) == 2 and unclear and parts[0][2] != "."):
                 raise ValueError(
-                    f"The date {unclear!r} could have its day or its month first. Say which with --date-order."
+                    f"The date {unclear!r} could have its day or month first. Say which with --date-order."
                 )
             order = fitting[0]
         spelled = pd.Series([_year_first(cell, order) for cell in cells])

@@ -1,0 +1,129 @@
+import json
+import os
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from hohkit._cli.frame import ROLE, analysis
+from hohkit._parallel import spread
+from hohkit._report import Report, Section, Table
+
+CALLS = []
+
+
+@analysis(positive=True, abundance=True)
+@click.option("--study", type=ROLE)
+def probe(task, study):
+    """Reports what the frame handed over."""
+    CALLS.append(task.name)
+    if task.y.nunique() < 2:
+        raise ValueError(f"{task.response} is constant.")
+    warnings.warn("Mind \x1b[2Jthis.", stacklevel=1)
+    processes = spread(lambda *_: os.getpid(), None, 2, n_jobs=1, progress=False, label="")
+    values = {"predictors": list(task.X), "positive": task.positive, "processes": processes}
+    counts = Table(task.y.value_counts().rename_axis("level").reset_index(), key="counts")
+    return Report("Probe", [f"{len(task.y)} rows."], sections=[Section("Counts", [counts])], values=values)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = np.arange(40)
+    table = {"Site": rows + 1, "sp_a": rows % 2, "sp_b": rows % 3, "sp_c": 0, "depth": rows / 4}
+    pd.DataFrame({**table, "habitat": np.resize(["=1+1", "../bog", "../bog"], 40)}).to_csv(
+        "t.csv", index=False
+    )
+    CALLS.clear()
+    return lambda *words: CliRunner().invoke(probe, ["t.csv", *words], catch_exceptions=False)
+
+
+def test_identifiers_roles_and_excluded_columns_are_no_predictors(run):
+    result = run("--response=sp_a", "--study=habitat", "--exclude=sp_[bc]", "--positive=1", "--json")
+    data = json.loads(result.stdout)
+    assert (data["predictors"], data["positive"]) == (["depth"], 1)
+    assert "identifiers: Site" in data["notes"][-1]
+    assert "Site" in json.loads(run("--response=sp_a", "--keep=Site", "--json").stdout)["predictors"]
+
+
+def test_where_chooses_rows_and_warnings_are_harmless_lines(run):
+    text = run("--response=sp_a", "--where=depth >= 5", '--where=habitat=="=1+1"').stdout
+    assert "\n7 rows.\n" in text
+    assert "Note: Mind \\x1b[2Jthis." in text
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--response=dept"], "Did you mean 'depth'?"),
+        (["--response=sp_a", "--where=habitat=../bug"], "Did you mean '../bog'?"),
+        (["--response=sp_a", "--where=habitat>3"], "holds text"),
+        (["--response=sp_a", "--positive=2"], "Choose from '0', '1'"),
+        (["--response=sp_a", "--out=t.csv"], "it is an input"),
+        (["--response=sp_a", "--out=r.docx"], "must end in"),
+        (["--response=sp_a", "--out=absent/r.html"], "does not exist"),
+        (["--response=sp_a", "--by=depth"], "40 groups"),
+    ],
+)
+def test_bad_input_is_one_message_before_any_work(run, words, message):
+    result = run(*words)
+    assert (result.exit_code, result.stdout, CALLS, os.listdir()) == (1, "", [], ["t.csv"])
+    assert message in result.stderr.splitlines()[-1]
+
+
+def test_a_batch_goes_on_after_a_failure_and_a_rerun_does_only_what_is_left(run):
+    words = ["--response=sp_*", "--out=results", "--json"]
+    result = run(*words)
+    first, _, last = json.loads(result.stdout)["results"]
+    assert (result.exit_code, last["error"]) == (1, "sp_c is constant.")
+    assert first["predictors"] == ["depth", "habitat"]
+    assert {"index.html", "sp_a.html", "sp_b.csv"} <= set(os.listdir("results"))
+
+    def rerun(*more):
+        CALLS.clear()
+        run(*words, *more)
+        return CALLS
+
+    assert rerun("--jobs=1") == ["sp_c"]
+    pd.read_csv("t.csv").assign(sp_c=np.arange(40) % 4).to_csv("t.csv", index=False)
+    Path("results/sp_b.csv").unlink()
+    assert rerun() == ["sp_b", "sp_c"]
+    assert rerun() == []
+    assert rerun("--fresh") == rerun("--seed=1") == ["sp_a", "sp_b", "sp_c"]
+
+
+def test_groups_share_one_report_and_one_table_also_after_a_rerun(run):
+    for _ in range(2):
+        run("--response=sp_a", "--by=habitat", "--out=r.html", "--out=r.csv", "--out=each")
+        assert Path("r.html").read_text(encoding="utf-8").count("<article>") == 2
+        assert pd.read_csv("r.csv").groupby("habitat")["count"].sum().to_dict() == {"'=1+1": 14, "../bog": 26}
+    assert len(CALLS) == 2
+    assert {"bog.html", "1_1.html"} <= set(os.listdir("each"))
+
+
+def test_metadata_columns_are_predictors_only_when_kept(run):
+    Path("t.csv").write_text("taxon,a,b\nk__B;g__G,1,2\nk__B;g__H,3,4\n")
+    Path("m.csv").write_text("id,ill,score,age\nb,y,9,30\na,n,1,40\n")
+    result = run("--metadata=m.csv", "--response=ill", "--keep=age", "--json")
+    assert json.loads(result.stdout)["predictors"] == ["age", "g__G", "g__H"]
+
+
+def test_scheduler_computes_on_the_cluster(run):
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster:
+        result = run("--response=sp_a", "--json", "--scheduler", cluster.scheduler_address)
+    assert os.getpid() not in json.loads(result.stdout)["processes"]
+
+
+def test_help_loads_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "hohkit", "--help"]
+    result = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "hoh" in result.stdout
+    assert "numpy" not in result.stderr
