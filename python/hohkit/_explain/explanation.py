@@ -1,0 +1,264 @@
+"""The result of `explain`."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import asdict
+from itertools import product
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from hohkit._files import PathLike
+from hohkit._parallel import running
+from hohkit._report import Report, Reportable
+from hohkit._saved import Saved
+
+from .selection import Selection, Thresholds
+from .study import Candidates
+from .taxa import short_names
+from .wording import findings
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+    from hohkit._figures import Picture
+
+
+class Explanation(Saved, Reportable):
+    """The stable decisions of a tree ensemble, and their network. Made by `explain`.
+
+    Attributes
+    ----------
+    positive : label or None
+        The class whose chance the decisions predict. None for a numeric response.
+    settings : dict
+        The arguments that shaped the result.
+    """
+
+    def __init__(
+        self, candidates: Candidates, thresholds: Thresholds, settings: dict[str, Any], n_jobs: int | None
+    ) -> None:
+        self.positive = candidates.outcome.labels[1] if candidates.outcome.labels else None
+        self.settings = settings | asdict(thresholds)
+        self._n_jobs = n_jobs
+        with running(n_jobs) as runner:
+            self._selection = Selection.of(candidates, thresholds, settings["resamples"] is not None, runner)
+
+    @property
+    def decisions(self) -> pd.DataFrame:
+        """One row a decision, by importance × multiplicity.
+
+        `rule` is its text, and `conditions` its pairs of feature and level. `multiplicity` counts the paths
+        that were pruned to it. `support` is the share of rows that it covers, and `prediction` their mean
+        response. `stability` is the share of resamples that kept it, and `p_value` is adjusted.
+        """
+        return self._selection.decisions
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        """One row a level: `feature`, `level`, `importance`, `influence` on the prediction, and `range`."""
+        return self._selection.nodes
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        """One row a pair of levels that act jointly. A small `p_interaction` says: not just additively."""
+        return self._selection.edges
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """Each `feature` with the summed `importance` of its nodes, largest first."""
+        return self._selection.features
+
+    @property
+    def interactions(self) -> pd.DataFrame:
+        """The pairs of features that are not additive, with their edges' `importance`, largest first."""
+        return self._selection.interactions
+
+    @property
+    def merged(self) -> pd.DataFrame:
+        """Each `feature` that stands in for an `ancestor` in the taxonomy, and their levels' `overlap`."""
+        return self._selection.candidates.merged
+
+    @property
+    def coverage(self) -> float:
+        """The share of the rows that at least one decision covers."""
+        return self._selection.coverage
+
+    def select(
+        self,
+        *,
+        expected_false: float | EllipsisType = ...,
+        stability: float | EllipsisType = ...,
+        significance: float | EllipsisType | None = ...,
+    ) -> Self:
+        """Apply other thresholds, without pruning or resampling again.
+
+        Parameters
+        ----------
+        expected_false, stability, significance : optional
+            As for `explain`. Those not given stay as they are.
+
+        Returns
+        -------
+        Explanation
+            What `explain` would have returned with these thresholds. This one is unchanged.
+        """
+        given = {"expected_false": expected_false, "stability": stability, "significance": significance}
+        values = {name: self.settings[name] if value is ... else value for name, value in given.items()}
+        return type(self)(
+            self._selection.candidates, Thresholds.checked(**values), self.settings, self._n_jobs
+        )
+
+    def sweep(
+        self, *, expected_false: Any = (1, 5, 20, 50, 100), stability: Any = ..., significance: Any = ...
+    ) -> pd.DataFrame:
+        """Count the decisions, and the rows that they cover, at each combination of thresholds.
+
+        Parameters
+        ----------
+        expected_false, stability, significance : value or list of values, optional
+            As for `select`.
+
+        Returns
+        -------
+        DataFrame
+            The three thresholds, the number of `decisions`, and their `coverage`.
+        """
+        grids = [
+            grid if isinstance(grid, Iterable) else [grid]
+            for grid in (expected_false, stability, significance)
+        ]
+        rows = []
+        for false, stable, level in product(*grids):
+            found = self.select(expected_false=false, stability=stable, significance=level)._selection
+            rows.append(asdict(found.thresholds) | {"decisions": len(found), "coverage": found.coverage})
+        return pd.DataFrame(rows)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict from the decisions alone.
+
+        A row gets the mean prediction of the decisions that cover it, each weighted by importance ×
+        multiplicity, or the overall mean if none does.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            With the columns that `explain` was given.
+
+        Returns
+        -------
+        ndarray
+            Numbers, or the likelier of the positive class and the rest.
+        """
+        outcome, means = self._selection.candidates.outcome, self._means(X)
+        if not outcome.labels:
+            return outcome.centre + outcome.scale * means
+        return pd.Series(outcome.labels).to_numpy()[(means > 0.5).astype(np.intp)]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Predict chances from the decisions alone, as `predict` does classes.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            The chance of any other class, and of the positive one.
+        """
+        if not self._selection.candidates.outcome.labels:
+            raise TypeError("The response is a number, so there are no chances of classes. Use predict.")
+        chance = self._means(X)
+        return np.column_stack([1 - chance, chance])
+
+    def _means(self, X: Any) -> np.ndarray:
+        selection, candidates = self._selection, self._selection.candidates
+        columns = candidates.folding.columns.encode(X, "the explanation", allow_infinite=True)
+        with running(self._n_jobs) as runner:
+            sets = candidates.levels.rows(candidates.folding.fold(columns), runner)
+        figures = selection.arrays["decisions"]
+        weights = figures["importance"] * figures["multiplicity"]
+        total, summed = (
+            selection.votes(w, sets, columns.n_rows) for w in (weights, weights * figures["prediction"])
+        )
+        overall = 0.5 if self.settings["balanced"] else candidates.study.values.mean()
+        return np.divide(summed, total, out=np.full(len(total), overall), where=total > 0)
+
+    def plot_features(self, path: PathLike | None = None, *, top: int = 100) -> "Picture":
+        """Draw each feature's importance beside the influence of its levels.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A .png, .svg or .pdf file to write.
+        top : int, default 100
+            The most features to show.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from .pictures.features import draw_features
+
+        return draw_features(self._selection, self._short_names(), top, path)
+
+    def plot_network(self, path: PathLike | None = None, *, top: int = 120) -> "Picture":
+        """Draw the network. Size and width show importance, and colour shows influence.
+
+        Solid edges are interactions. Dashed ones join conditions whose effects may merely add up.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A .png, .svg or .pdf file to write.
+        top : int, default 120
+            The most nodes to show. At most three times as many edges are shown.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+        """
+        from .pictures.network import draw_network
+
+        return draw_network(self._selection, self._short_names(), top, path)
+
+    def to_networkx(self) -> "nx.Graph":
+        """Build the network as a graph, which `networkx.write_graphml` can save for Cytoscape.
+
+        Returns
+        -------
+        networkx.Graph
+            Nodes are named "feature: level". They and the edges carry their tables' figures, nodes also a
+            short `label`, and edges whether they are an `interaction`.
+        """
+        import networkx as nx
+
+        selection, labels = self._selection, self._short_names()
+        graph = nx.Graph(predicts=selection.candidates.outcome.quantity)
+        names: dict[int, str] = {}
+        for (at, _), node in zip(selection.links("nodes"), self.nodes.to_dict("records"), strict=True):
+            feature, level = node["feature"], node["level"]
+            names[at] = f"{feature}: {level}"
+            while names[at] in graph:
+                names[at] += "'"
+            texts = {"feature": str(feature), "level": str(level), "label": f"{labels[feature]}: {level}"}
+            graph.add_node(names[at], **node | texts)
+        figures = self.edges[["importance", "influence", "p_interaction"]].to_dict("records")
+        for (a, b), edge in zip(selection.links("edges"), figures, strict=True):
+            passes = edge["p_interaction"] <= selection.thresholds.for_interactions
+            graph.add_edge(names[a], names[b], **edge, interaction=passes)
+        return graph
+
+    def report(self) -> Report:
+        """The findings, figures and tables from which every display of this result is made."""
+        from .report import describe
+
+        return describe(self)
+
+    def _short_names(self) -> dict[Hashable, str]:
+        return short_names(self.features["feature"], self._selection.candidates.lineages)
+
+    def __repr__(self) -> str:
+        return "\n".join(findings(self._selection, self._short_names()))

@@ -1,0 +1,65 @@
+"""What both pictures share: measuring text, placing axes, and the colours of influence."""
+
+import warnings
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
+
+from hohkit._figures import BLUE, VERMILION, Picture, wrap
+
+from ..outcome import Outcome
+
+MARGIN = 12
+# Grey in the middle, so that a weak influence still shows on white.
+_DIVERGING = LinearSegmentedColormap.from_list("influence", [BLUE, "#D2D2D2", VERMILION])
+
+
+def text_width(text: str, size: float) -> float:
+    font = FontProperties(size=size)
+    with warnings.catch_warnings(action="ignore"):
+        return max(
+            text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n")
+        )
+
+
+def fitted(name: object, width: int, lines: int) -> str:
+    """A name in a few lines. One that is too long loses its middle, as long names often differ at the end."""
+    text, room = str(name), width * lines
+    while (wrapped := wrap(_elided(text, room), width)).count("\n") >= lines:
+        room -= 2
+    return wrapped
+
+
+def _elided(text: str, room: int) -> str:
+    return text if len(text) <= room else f"{text[: room // 2]}…{text[-(room - room // 2 - 1) :]}"
+
+
+def picture(width: float, height: float) -> Picture:
+    return Picture(figsize=(width / 72, height / 72))
+
+
+def axes_at(figure: Picture, left: float, top: float, width: float, height: float) -> Axes:
+    whole_width, whole_height = figure.get_size_inches() * 72
+    bottom = whole_height - top - height
+    return figure.add_axes(
+        (left / whole_width, bottom / whole_height, width / whole_width, height / whole_height)
+    )
+
+
+def colours_for(influences: np.ndarray) -> ScalarMappable:
+    reach = float(np.abs(influences).max()) or 1.0
+    return ScalarMappable(Normalize(-reach, reach), _DIVERGING)
+
+
+def draw_colour_bar(axes: Axes, colours: ScalarMappable, outcome: Outcome) -> None:
+    bar = axes.figure.colorbar(colours, axes, orientation="horizontal", ticks=MaxNLocator(4, symmetric=True))
+    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
+    axes.tick_params(labelsize=7.5, length=2)
+    subject = f"the {outcome.quantity}" if outcome.labels else outcome.quantity
+    axes.set_title(fitted(f"Influence on {subject}", 44, 2), fontsize=8.5, pad=5)

@@ -1,0 +1,97 @@
+//! A quick way to rule out subsets of a decision whose rows all have one response, as most deep leaves do.
+//!
+//! In such a lane a single row of another value is too many. One `or` tells which lanes hold a row, so a
+//! dozen rows rule a subset out in all of them, however many rows it covers.
+
+use std::ops::Range;
+
+use super::Response;
+use super::bits::{ones, rows_below};
+use super::resamples::{Block, Lanes};
+use super::tally::Tally;
+
+/// The lanes in which a decision's rows share one value, and the rows that are too far from it.
+struct Camp {
+    lanes: Lanes,
+    /// The words in which they lie, and where those start among all camps' strangers.
+    words: Range<usize>,
+    first: usize,
+}
+
+#[derive(Default)]
+pub struct Purity {
+    camps: Vec<Camp>,
+    strangers: Vec<u64>,
+    pub lanes: Lanes,
+}
+
+impl Purity {
+    /// Starts on a decision that has no error in `lanes`.
+    #[inline(always)]
+    pub fn reset(&mut self, lanes: Lanes, decision: &Tally, tolerated: f32, response: &Response) {
+        self.lanes = lanes;
+        self.camps.clear();
+        self.strangers.clear();
+        let mut left = lanes;
+        while left != 0 {
+            let value = decision.lane(left.trailing_zeros() as usize).mean();
+            let mut lanes = left & left.wrapping_neg();
+            for lane in ones(left) {
+                let rows = decision.lane(lane);
+                lanes |= Lanes::from(rows.sum == value * rows.count) << lane;
+            }
+            let near = response.near(value, tolerated);
+            let n_rows = response.values.len();
+            let (start, end) = (
+                if near.start == 0 { near.end } else { 0 },
+                if near.end == n_rows { near.start } else { n_rows },
+            );
+            let words = start / 64..end.max(start).div_ceil(64);
+            self.camps.push(Camp { lanes, words: words.clone(), first: self.strangers.len() });
+            self.strangers
+                .extend(words.map(|word| rows_below(near.start, word) | !rows_below(near.end, word)));
+            left &= !lanes;
+        }
+    }
+
+    /// Whether the rows in both `a` and `b` are sure to be too mixed in all these pure lanes.
+    #[inline(always)]
+    pub fn rules_out(&self, lanes: Lanes, a: &[u64], b: &[u64], block: &Block) -> bool {
+        for Camp { lanes: own, words, first } in &self.camps {
+            let sets = [&a[words.clone()], &b[words.clone()], &self.strangers[*first..][..words.len()]];
+            if own & lanes != 0 && any_survives(own & lanes, sets, &block.holders[words.clone()]) {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+/// Whether one of the lanes holds none of the rows that are in all three sets.
+#[inline(always)]
+fn any_survives(lanes: Lanes, [a, b, c]: [&[u64]; 3], holders: &[[Lanes; 65]]) -> bool {
+    let (mut dead, mut skipped) = (!lanes, 0);
+    // Two rows of each word, taken without a branch, nearly always settle it.
+    for at in 0..holders.len() {
+        let first = a[at] & b[at] & c[at];
+        let second = first & first.wrapping_sub(1);
+        dead |= holders[at][first.trailing_zeros() as usize] | holders[at][second.trailing_zeros() as usize];
+        skipped |= second & second.wrapping_sub(1);
+        if at % 16 == 15 && dead == !0 {
+            break;
+        }
+    }
+    if dead != !0 && skipped != 0 {
+        for at in 0..holders.len() {
+            let mut rows = a[at] & b[at] & c[at];
+            while rows != 0 {
+                dead |= holders[at][rows.trailing_zeros() as usize];
+                rows &= rows - 1;
+            }
+            if dead == !0 {
+                break;
+            }
+        }
+    }
+    dead != !0
+}

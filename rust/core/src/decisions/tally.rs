@@ -1,0 +1,167 @@
+//! Measures a rule on a whole block of resamples in one pass over its rows.
+
+use super::bits::{count, count_both, keep, list, remove};
+use super::resamples::{Block, LANES};
+use super::response::Moments;
+use super::rules::Fingerprints;
+use super::{Response, RowSets, Study};
+
+/// Longer rules are seldom asked for twice, and cover few rows.
+const LONGEST_REMEMBERED: usize = 3;
+const MOST_REMEMBERED: usize = 1 << 13;
+
+#[derive(Clone)]
+#[repr(C, align(64))]
+pub struct Tally {
+    /// Rises with the error and is cheaper: the share of the rarer class, or the variance. NaN for no rows.
+    pub spread: [f32; LANES],
+    pub count: [f32; LANES],
+    /// Classes fill this, and numbers the last two. The others stay zero.
+    positives: [f32; LANES],
+    sum: [f64; LANES],
+    squares: [f64; LANES],
+}
+
+impl Tally {
+    const BLANK: Self = Self {
+        spread: [0.0; LANES],
+        count: [0.0; LANES],
+        positives: [0.0; LANES],
+        sum: [0.0; LANES],
+        squares: [0.0; LANES],
+    };
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Moments {
+        let sum = self.sum[lane] + f64::from(self.positives[lane]);
+        Moments { count: f64::from(self.count[lane]), sum, squares: self.squares[lane] }
+    }
+
+    /// Tallies `rows`, or with `whole` what is left of it without them.
+    #[inline(always)]
+    fn fill(&mut self, rows: &[u32], whole: Option<&Self>, response: &Response, block: &Block) {
+        if response.classes {
+            let mut first_positive = 0u32;
+            for &row in rows {
+                first_positive += u32::from(row < response.n_lowest);
+            }
+            let first_positive = first_positive as usize;
+            let mut negatives = block.count(&rows[..first_positive]);
+            let mut positives = block.count(&rows[first_positive..]);
+            if let Some(whole) = whole {
+                for lane in 0..LANES {
+                    negatives[lane] = whole.count[lane] - whole.positives[lane] - negatives[lane];
+                    positives[lane] = whole.positives[lane] - positives[lane];
+                }
+            }
+            for lane in 0..LANES {
+                let (negative, positive) = (negatives[lane], positives[lane]);
+                self.count[lane] = negative + positive;
+                self.positives[lane] = positive;
+                self.spread[lane] = if negative < positive { negative } else { positive } / self.count[lane];
+            }
+            return;
+        }
+        self.count = block.count(rows);
+        block.sum(rows, &response.figures, &mut self.sum, &mut self.squares);
+        if let Some(whole) = whole {
+            for lane in 0..LANES {
+                self.count[lane] = whole.count[lane] - self.count[lane];
+                self.sum[lane] = whole.sum[lane] - self.sum[lane];
+                self.squares[lane] = whole.squares[lane] - self.squares[lane];
+            }
+        }
+        for lane in 0..LANES {
+            self.spread[lane] = response.variance(self.lane(lane)) as f32;
+        }
+    }
+}
+
+/// What all threads share while they work on one block.
+pub struct Bench<'a> {
+    pub study: &'a Study,
+    pub block: Block,
+    pub fingerprints: Fingerprints,
+    /// The number of rows in each level.
+    sizes: Vec<usize>,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(study: &'a Study, block: Block) -> Self {
+        let sizes = (0..study.sets.n_sets()).map(|level| count(study.sets.get(level))).collect();
+        Self { study, block, fingerprints: Fingerprints::new(study.sets.n_sets()), sizes }
+    }
+}
+
+/// One thread's tallies. Short rules recur across decisions, so each is remembered until its slot is needed.
+pub struct Tallier<'a> {
+    bench: &'a Bench<'a>,
+    /// The fingerprint in each slot. One more tally follows the slots, for rules that are not remembered.
+    owners: Vec<u128>,
+    tallies: Vec<Tally>,
+    cover: RowSets,
+    rows: Vec<u32>,
+    pub everyone: Tally,
+}
+
+impl<'a> Tallier<'a> {
+    pub fn new(bench: &'a Bench<'a>, n_rules: usize) -> Self {
+        let (sets, slots) = (&bench.study.sets, n_rules.next_power_of_two().min(MOST_REMEMBERED));
+        let mut rows = vec![0; 64 * sets.width() + 16];
+        let mut everyone = Tally::BLANK;
+        everyone.fill(list(&sets.everyone(), &mut rows), None, &bench.study.response, &bench.block);
+        Self {
+            bench,
+            owners: vec![1; slots],
+            tallies: vec![Tally::BLANK; slots + 1],
+            cover: RowSets::empty(1, sets.n_rows()),
+            rows,
+            everyone,
+        }
+    }
+
+    #[inline(always)]
+    fn slot(&self, fingerprint: u128) -> usize {
+        (fingerprint >> 64) as usize & (self.owners.len() - 1)
+    }
+
+    #[inline(always)]
+    pub fn of(&mut self, rule: &[u32]) -> &Tally {
+        let Bench { study, block, fingerprints, sizes } = self.bench;
+        let Some(&widest) = rule.iter().max_by_key(|&&level| sizes[level as usize]) else {
+            return &self.everyone;
+        };
+        let fingerprint = fingerprints.of(rule.iter().copied());
+        let mut slot = self.owners.len();
+        if rule.len() <= LONGEST_REMEMBERED {
+            slot = self.slot(fingerprint);
+            if std::mem::replace(&mut self.owners[slot], fingerprint) == fingerprint {
+                return &self.tallies[slot];
+            }
+        }
+
+        // Where the widest condition shuts out few rows, those are subtracted from the tally without it.
+        let without = fingerprint.wrapping_sub(fingerprints.of([widest]));
+        let known = Some(self.slot(without)).filter(|&slot| self.owners[slot] == without);
+        let (cover, last) = (self.cover.get_mut(0), study.sets.get(widest as usize));
+        let mut others =
+            rule.iter().filter(|&&level| level != widest).map(|&level| study.sets.get(level as usize));
+        cover.copy_from_slice(others.next().unwrap_or(last));
+        for other in others {
+            keep(cover, other);
+        }
+        let (tally, whole) = match known {
+            Some(known) if 2 * count_both(cover, last) > count(cover) => {
+                remove(cover, last);
+                let [tally, whole] = self.tallies.get_disjoint_mut([slot, known]).expect("two owners");
+                (tally, Some(&*whole))
+            }
+            _ => {
+                keep(cover, last);
+                (&mut self.tallies[slot], None)
+            }
+        };
+        tally.fill(list(cover, &mut self.rows), whole, &study.response, block);
+        &self.tallies[slot]
+    }
+}
