@@ -127,3 +127,15 @@ def test_help_loads_nothing_heavy():
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "hoh" in result.stdout
     assert "numpy" not in result.stderr
+
+
+def test_a_response_in_an_abundance_table_is_no_taxon(run):
+    Path("t.csv").write_text("ill,ant,bee\n0,1,3\n1,5,5\n")
+    result = json.loads(run("--taxa-in=columns", "--response=ill", "--json").stdout)
+    assert (result["predictors"], [row["level"] for row in result["counts"]]) == (["ant", "bee"], [0, 1])
+
+
+def test_an_excluded_column_may_be_unreadable(run):
+    Path("t.csv").write_text("y,x,mass\n0,1,2.5\n1,2,lost\n1,3,3.5\n")
+    assert "'lost'" in run("--response=y").stderr
+    assert run("--response=y", "--exclude=mass").exit_code == 0

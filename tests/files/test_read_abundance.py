@@ -3,10 +3,10 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from shared_data import shared_path, shared_table
 
 from hohkit import read_abundance
 from hohkit._taxonomy import lineages_of, parse_lineage, short_name
+from shared_data import shared_path, shared_table
 
 LINEAGES = ["k__B;f__F;g__G;s__G_a", "k__B;f__F;g__G;s__", "k__B;f__F;g__H;s__H_b"]
 COUNTS = pd.DataFrame({"007": [6, 2, 2], "010": [0, 5, 15]}, index=LINEAGES)

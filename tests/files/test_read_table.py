@@ -3,9 +3,9 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
-from shared_data import shared_path
 
 from hohkit import read_table
+from shared_data import shared_path
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -84,6 +84,7 @@ def test_several_sheets_need_a_choice(tmp_path):
             pd.Timestamp(2024, 2, 1),
         ),
         ("a;b\n1.234;1\n5.678;2\n", "--decimal", {"decimal": ","}, 1234),
+        ("a\tb\n1.200\t1\n35\t2\n", "--decimal", {"decimal": ","}, 1200),
         ("a\tb\n1,234\t1\n5,678\t2\n", "--decimal", {"decimal": ","}, 1.234),
         ("a,b\n1.5,1\n2.5,2\nlost,3\n", "--missing", {"missing": "lost"}, 1.5),
         ("a,b\n01,1\n02,2\n3b,3\n", "--text", {"text": "a"}, "01"),

@@ -48,6 +48,7 @@ def read_abundance(
     min_prevalence: float = 0.0,
     taxonomy: Any = None,
     taxa_in: str | None = None,
+    not_taxa: str | Iterable[str] = (),
     sample_column: str | None = None,
     same_order: bool = False,
     **reader: Any,
@@ -72,6 +73,9 @@ def read_abundance(
         Each taxon's lineage, where the table has none.
     taxa_in : {"rows", "columns"}, optional
         Needed only where neither the names nor the metadata tell.
+    not_taxa : str or list of str
+        Number columns of the table, by name or pattern, that are no taxa and go to `metadata`. Where the
+        taxa have prefixes such as "g__", other columns go there anyway.
     sample_column : str, optional
         The metadata's identifiers. By default, the column that matches most samples.
     same_order : bool
@@ -87,7 +91,8 @@ def read_abundance(
     require_choice("taxa_in", taxa_in, (None, "rows", "columns"))
     require_number("min_prevalence", min_prevalence, 0, 1)
     known = None if metadata is None else Metadata(metadata, reader)
-    profiles = read_profiles(Path(path).expanduser(), taxa_in, known.cells() if known else set(), reader)
+    columns, cells = _as_list(columns), known.cells() if known else set()
+    profiles = read_profiles(Path(path).expanduser(), taxa_in, cells, columns + _as_list(not_taxa), reader)
     _check(profiles)
     samples = _joined(profiles.samples, known, sample_column, same_order)
     values, names = profiles.values[profiles.samples.index.get_indexer(samples.index)], profiles.taxa
@@ -113,7 +118,6 @@ def read_abundance(
     if divide:
         values = values / np.where(totals > 0, totals, 1)[:, None]
     table = pd.DataFrame(values, samples.index, [names[taxon] for taxon in common])
-    columns = [columns] if isinstance(columns, str) else list(columns)
     for name in columns:
         require_known(name, samples.columns, "metadata column")
     if shared := [name for name in samples if name in table]:
@@ -126,6 +130,10 @@ def read_abundance(
         dtype=object,
     )
     return result
+
+
+def _as_list(words: str | Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)
 
 
 def _check(profiles: Profiles) -> None:
@@ -163,7 +171,7 @@ def _lineages(profiles: Profiles, taxonomy: Any) -> list[Lineage]:
 
 
 def _chosen_ranks(ranks: str | Iterable[str] | None, lineages: list[Lineage]) -> list[str]:
-    chosen = [rank.lower() for rank in ([ranks] if isinstance(ranks, str) else ranks or ())]
+    chosen = [rank.lower() for rank in _as_list(ranks or ())]
     if chosen == ["auto"]:
         named = {step.rank for lineage in lineages if len(lineage) > 1 for step in lineage}
         return [rank for rank in _USUAL_RANKS if rank in named]

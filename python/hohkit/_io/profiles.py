@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,7 @@ class Profiles:
 
 
 def read_profiles(
-    path: Path, taxa_in: str | None, known_samples: set[str], reader: dict[str, Any]
+    path: Path, taxa_in: str | None, known_samples: set[str], not_taxa: list[str], reader: dict[str, Any]
 ) -> Profiles:
     """`known_samples` are the metadata's cells, which show on which side the samples are."""
     if path.suffix.lower() == ".biom":
@@ -49,9 +50,11 @@ def read_profiles(
         # Numbers are identifiers only under such a heading, or where the metadata repeats them.
         named = _SAMPLE_HEADING.fullmatch(first) or re.fullmatch(r"#?id|Unnamed: 0|index", first, re.I)
         distinct = labels.is_unique and (labels.isin(known_samples).any() or not _all_numbers(labels))
-        if named or (distinct and not is_taxon_name(first)):
-            return _from_columns(table.drop(columns=first).set_axis(pd.Index(labels, name="sample")))
-    return _from_columns(read_table(path, **reader))
+        if first not in not_taxa and (named or (distinct and not is_taxon_name(first))):
+            return _from_columns(
+                table.drop(columns=first).set_axis(pd.Index(labels, name="sample")), not_taxa
+            )
+    return _from_columns(read_table(path, **reader), not_taxa)
 
 
 def _all_numbers(cells: pd.Series) -> bool:
@@ -59,7 +62,7 @@ def _all_numbers(cells: pd.Series) -> bool:
 
 
 def _share_of_taxa(names: Any) -> float:
-    return float(np.mean([bool(is_taxon_name(n) or _NUMBERED_TAXON.fullmatch(str(n))) for n in names] or [0]))
+    return float(np.mean([bool(is_taxon_name(n) or _NUMBERED_TAXON.fullmatch(str(n))) for n in names] or [False]))
 
 
 def _side_of_taxa(table: pd.DataFrame, known_samples: set[str]) -> str:
@@ -92,9 +95,13 @@ def _from_rows(table: pd.DataFrame) -> Profiles:
     return Profiles(cells.to_numpy(float).T, taxa, lineages, samples)
 
 
-def _from_columns(table: pd.DataFrame) -> Profiles:
+def _from_columns(table: pd.DataFrame, not_taxa: list[str]) -> Profiles:
     numeric = [name for name, dtype in table.dtypes.items() if dtype.kind in "iuf"]
-    taxa = numeric
+    taxa = numeric = [
+        name
+        for name in numeric
+        if is_taxon_name(name) or not any(name == word or fnmatchcase(name, word) for word in not_taxa)
+    ]
     if _share_of_taxa(numeric) > 0.5:
         taxa = [
             n for n in numeric if _share_of_taxa([n]) or re.match("un(classified|known|assigned)", n, re.I)

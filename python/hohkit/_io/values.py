@@ -1,6 +1,7 @@
 """Reads cells as people write them: missing values, numbers, truth values and dates."""
 
 import re
+import string
 import unicodedata
 import warnings
 from collections.abc import Collection, Iterable
@@ -35,16 +36,18 @@ _YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d\d?\1\d\d?{_TIME}")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d){_TIME}")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _MONTH_NAMED = re.compile(rf"(\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )(\d{{4}}|\d\d){_TIME}", re.IGNORECASE)
+# No-break spaces, and the full-width letters and digits of East Asian keyboards.
+_PLAIN_FORMS = {0xA0: " "} | {ord(c) + 0xFEE0: c for c in string.ascii_letters + string.digits}
 _BOUNDS = "<>=≤≥ "
 _FEWEST_MEASURES = 10
 _TRUTHS = {"true": True, "false": False}
 
 
 def tidy(cell: str) -> str:
-    """Without stray or invisible spaces, and with each accent in one form."""
+    """Without stray or invisible spaces, and with each letter in one form."""
     if cell.isascii() and "\x1b" not in cell:
         return cell.strip()
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).replace("\xa0", " ").strip()
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).translate(_PLAIN_FORMS).strip()
 
 
 def is_missing(cell: str) -> bool:
@@ -61,8 +64,12 @@ def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     marked = {_bare(cell) for cell in cells if "." in cell or "," in cell}
     fits = {mark: {cell for cell in marked if pattern.fullmatch(cell)} for mark, pattern in _NUMBERS.items()}
     proven = [mark for mark, other in (".,", ",.") if fits[mark] - fits[other]]
-    if not proven and separator == ";" and (unclear := [cell for cell in fits["."] if "." in cell]):
-        raise ValueError(_unclear_number(min(unclear)))
+    # Semicolons suggest a decimal comma. Between tabs, 1.200 is suspect for its last zero.
+    endings = {";": "", "\t": "0"}
+    if not proven and separator in endings:
+        unclear = [cell for cell in fits["."] if "." in cell and cell.endswith(endings[separator])]
+        if unclear:
+            raise ValueError(_unclear_number(min(unclear)))
     return proven[0] if len(proven) == 1 else None
 
 

@@ -44,7 +44,7 @@ def cell_text(value: Any, specification: str | None = None) -> str:
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"
     if isinstance(value, float | np.floating):
-        return f"{value:.0f}" if 100 <= abs(value) < 1e15 else f"{value + 0.0:.3g}"
+        return f"{value:.0f}" if 100 <= abs(float(value)) < 1e15 else f"{value + 0.0:.3g}"
     return str(value).removesuffix(" 00:00:00")
 
 

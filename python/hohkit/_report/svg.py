@@ -30,7 +30,7 @@ def inline_svg(figure: Figure, n_rows: int) -> Markup:
         element.attrib = {
             _local(name): _REFERENCE.sub(f"#{prefix}", value) for name, value in element.attrib.items()
         }
-        name = element.attrib.pop("id", None)
+        name = element.attrib.pop("id", "")
         if name in figure.links:
             groups.setdefault(name, []).append(element)
         elif name and element.tag != "g":

@@ -7,7 +7,7 @@ import pandas as pd
 from hohkit._io import read_abundance, read_table
 from hohkit._taxonomy import lineage_text, lineages_of
 
-from .options import Request
+from .options import ROLE, Request
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +20,21 @@ class Source:
 
 def read_source(request: Request) -> Source:
     if not request.abundance and request.file.suffix.lower() != ".biom":
-        return Source(read_table(request.file, **request.reader), _taxonomy(request))
+        reader = {**request.reader, "text": [*request.reader.get("text", ()), *_unused(request)]}
+        return Source(read_table(request.file, **reader), _taxonomy(request))
     options = {"ranks": "auto", "taxonomy": request.taxonomy, **request.abundance, **request.reader}
-    taxa = read_abundance(request.file, **options)
+    # A response that counted as a taxon would leak into every relative abundance.
+    named = [*request.responses, *request.by, *request.keep, *request.values_of(ROLE)]
+    not_taxa = [*named, *(part.strip() for word in named for part in word.split(","))]
+    taxa = read_abundance(request.file, not_taxa=not_taxa, **options)
     table = pd.concat([taxa.metadata, taxa], axis=1).reset_index(drop=True)
     return Source(table, taxa.taxonomy if len(taxa.taxonomy) else None, tuple(taxa.metadata.columns))
+
+
+def _unused(request: Request) -> list[str]:
+    """The excluded columns that no other option names. Their cells need not make sense."""
+    others = " ".join(map(str, [*request.responses, *request.by, *request.where, *request.own.values()]))
+    return [name for name in request.exclude if not set(name) & set("*?[,") and name not in others]
 
 
 def _taxonomy(request: Request) -> pd.Series | None:
