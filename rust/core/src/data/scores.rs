@@ -91,12 +91,35 @@ pub struct Entries {
 }
 
 impl Entries {
+    /// Takes the candidates that are marked, without a branch.
+    #[inline(always)]
+    fn keep(&mut self, candidates: impl ExactSizeIterator<Item = (u32, f64, bool)>) {
+        self.positions.resize(candidates.len(), 0);
+        self.scores.resize(candidates.len(), 0.0);
+        let (positions, scores, mut count) = (&mut self.positions[..], &mut self.scores[..], 0);
+        for (position, score, marked) in candidates {
+            (positions[count], scores[count]) = (position, score);
+            count += usize::from(marked);
+        }
+        self.positions.truncate(count);
+        self.scores.truncate(count);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (usize, f64)> + Clone {
         self.positions.iter().map(|&position| position as usize).zip(self.scores.iter().copied())
     }
 }
 
 impl Feature {
+    /// Starts to load a sparse feature. Called for many in a row, their waits for memory overlap.
+    #[inline(always)]
+    pub fn warm(&self) {
+        if let Store::Sparse { rows, scores } = &self.store {
+            prefetch(rows);
+            prefetch(scores);
+        }
+    }
+
     #[inline(always)]
     pub fn score(&self, row: usize) -> f64 {
         match_store!(&self.store, scores => scores[row].get(),
@@ -115,8 +138,16 @@ impl Feature {
         );
     }
 
-    pub fn entries(&self, rows: &[u32], out: &mut Entries) {
+    /// `places`, unless empty, gives each of `rows` its position, and anything to the table's other rows.
+    #[inline]
+    pub fn entries(&self, rows: &[u32], places: &[u32], out: &mut Entries) {
         match_store!(&self.store, scores => dense_entries(scores, rows, out),
+            Store::Sparse { rows: listed, scores } if !places.is_empty() && listed.len() < 8 * rows.len() => {
+                out.keep(listed.iter().zip(scores).map(|(&row, &score)| {
+                    let position = places[row as usize].min(rows.len() as u32 - 1);
+                    (position, score, rows[position as usize] == row)
+                }));
+            }
             Store::Sparse { rows: listed, scores } => {
                 out.positions.clear();
                 out.scores.clear();
@@ -141,6 +172,20 @@ impl Feature {
     }
 }
 
+/// Asks for the first few cache lines, where the processor has an instruction for it.
+#[inline(always)]
+fn prefetch<T>(items: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..4 {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        let offset = size_of_val(items).min(64 * line);
+        // SAFETY: a prefetch reads nothing, and x86-64 always has SSE.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(items.as_ptr().cast::<i8>().wrapping_add(offset)) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = items;
+}
+
 fn dense_entries<T: Score>(scores: &[T], rows: &[u32], out: &mut Entries) {
     // Any known score would do. One that most rows share leaves the fewest entries.
     let score = |row: &u32| scores[*row as usize].get();
@@ -149,16 +194,12 @@ fn dense_entries<T: Score>(scores: &[T], rows: &[u32], out: &mut Entries) {
         glimpse.iter().max_by_key(|&value| glimpse.iter().filter(|&other| other == value).count());
     let common = commonest.copied().into_iter().chain(rows.iter().map(score)).find(|value| !value.is_nan());
 
-    out.positions.resize(rows.len(), 0);
-    out.scores.resize(rows.len(), 0.0);
-    let (common, mut count) = (common.unwrap_or(0.0), 0);
-    for (position, row) in rows.iter().enumerate() {
-        let difference = score(row) - common;
-        (out.positions[count], out.scores[count]) = (position as u32, difference);
-        count += usize::from(difference != 0.0);
-    }
-    out.positions.truncate(count);
-    out.scores.truncate(count);
+    let common = common.unwrap_or(0.0);
+    out.keep(
+        rows.iter()
+            .enumerate()
+            .map(|(position, row)| (position as u32, score(row) - common, score(row) != common)),
+    );
 }
 
 /// Calls `found(position, entry)` wherever `rows[position] == listed[entry]`. Both ascend; `rows` may repeat.

@@ -142,12 +142,15 @@ impl Grower<'_, '_> {
         if subset.size < smallest || subset.rank() == 0 {
             return None;
         }
+        subset.locate_rows(&self.data.table);
         let cut_options =
             CutOptions { min_leaf, most_exhaustive_levels: MOST_EXHAUSTIVE_LEVELS, blocks: None };
         for first in (0..features.len()).step_by(max_features.max(1)).take(MOST_ROUNDS) {
             let count = max_features.min(features.len() - first);
             tests.clear();
-            for &index in stream.choose(&mut features[first..], count).iter() {
+            let drawn = &*stream.choose(&mut features[first..], count);
+            drawn.iter().for_each(|&index| self.data.features[index as usize].warm());
+            for &index in drawn {
                 let feature = &self.data.features[index as usize];
                 if let Some(rows) = known.narrow(feature, subset, response, weighting)
                     && let Some(test) = tester.test(feature, rows)

@@ -175,7 +175,7 @@ impl<const CURVED: bool> Tester<CURVED> {
                 }
             },
             _ => {
-                feature.entries(subset.rows(), &mut self.entries);
+                feature.entries(subset.rows(), &subset.places, &mut self.entries);
                 self.entries.iter().for_each(|(position, score)| add(position, score));
             }
         );

@@ -24,7 +24,7 @@ impl Profile {
                 feature.gather(subset.rows(), &mut self.codes);
                 self.levels.fill(subset, &self.codes, n_levels);
             }
-            None => feature.entries(subset.rows(), &mut self.entries),
+            None => feature.entries(subset.rows(), &subset.places, &mut self.entries),
         }
     }
 

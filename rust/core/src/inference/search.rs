@@ -41,7 +41,9 @@ impl<'a> Data<'a> {
     }
 
     pub fn subset(&self, rows: &[u32]) -> Subset {
-        Subset::new(self.sample.response, self.sample.weights.weighting(), rows)
+        let mut subset = Subset::new(self.sample.response, self.sample.weights.weighting(), rows);
+        subset.locate_rows(&self.table);
+        subset
     }
 }
 

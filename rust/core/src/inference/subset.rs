@@ -1,6 +1,6 @@
 //! The rows of a node, with their response centred and its parts made uncorrelated.
 
-use crate::data::{Response, Weighting};
+use crate::data::{Response, Table, Values, Weighting};
 
 /// Arrays are padded to a multiple of this, with rows that weigh nothing, so vector loops need no tail.
 pub const PADDING: usize = 8;
@@ -14,6 +14,8 @@ const NO_CHANNEL: u32 = u32::MAX;
 pub struct Subset {
     len: usize,
     pub padded_rows: Vec<u32>,
+    /// By row of the table, its position, once [`Subset::locate_rows`] has run. Sparse features gain from it.
+    pub places: Vec<u32>,
     pub weights: Vec<f64>,
     pub counts: Vec<f64>,
     /// The sum of the weights.
@@ -58,6 +60,15 @@ impl Subset {
                     self.push_channel(|row| values[row * width + column]);
                 }
             }
+        }
+    }
+
+    /// Must follow every later fill too. No row may repeat.
+    pub fn locate_rows(&mut self, table: &Table) {
+        if let Values::Sparse(_) = table.values() {
+            self.places.resize(table.n_rows(), 0);
+            let rows = self.padded_rows[..self.len].iter().enumerate();
+            rows.for_each(|(position, &row)| self.places[row as usize] = position as u32);
         }
     }
 

@@ -77,7 +77,7 @@ impl PlainBuilder {
 
     /// The response sums to zero, so a constant may be added to the scores: here, the one that leaves most zeros.
     fn scores(&mut self, feature: &Feature, subset: &Subset) -> Vector {
-        feature.entries(subset.rows(), &mut self.entries);
+        feature.entries(subset.rows(), &subset.places, &mut self.entries);
         let n_rows = subset.rows().len();
         let known = self.entries.scores.iter().filter(|score| !score.is_nan());
         let (listed, sum) = known.clone().fold((0, 0.0), |(count, sum), score| (count + 1, sum + score));
