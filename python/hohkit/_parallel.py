@@ -1,6 +1,7 @@
 """Where work runs: on this process's threads, or on the workers of a joblib backend."""
 
 import os
+import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -89,6 +90,9 @@ def spread(
     n_parts = max(1, min(count, _PARTS_PER_WORKER * effective_n_jobs(-1)))
     spans = list(pairwise(count * part // n_parts for part in range(n_parts + 1)))
     shipment = _Shipment(data)
+    if client := getattr(backend, "client", None):
+        # Every Dask worker gets its copy at the start, so that none is the only holder if it dies.
+        shipment = client.scatter(shipment, broadcast=True, hash=False)
     calls = (delayed(_run_part)(task, shipment, start, stop) for start, stop in spans)
     parts = []
     with progress_bar(progress, label, count) as report:
@@ -99,14 +103,18 @@ def spread(
     return parts
 
 
+@dataclass
 class _Shipment:
-    """Data that joblib's Dask backend sends once, which it does for large objects only."""
+    """Travels as one string of bytes. Dask's own transport can leave arrays misaligned in memory."""
 
-    def __init__(self, data: Any) -> None:
-        self.data = data
+    data: Any
 
-    def __sizeof__(self) -> int:
-        return 1 << 20
+    def __reduce__(self) -> tuple[Callable[[bytes], "_Shipment"], tuple[bytes]]:
+        return _unpack, (pickle.dumps(self.data, pickle.HIGHEST_PROTOCOL),)
+
+
+def _unpack(packed: bytes) -> _Shipment:
+    return _Shipment(pickle.loads(packed))
 
 
 def _run_part(

@@ -1,23 +1,38 @@
-"""The format version that every pickled estimator and result carries."""
+"""The format version and the checksum that every pickled estimator and result carries."""
 
-from typing import Any
+import pickle
+from typing import Any, Self
+from zlib import crc32
 
 FORMAT_VERSION = 1
+_PROTOCOL = 5
 
 
 class Saved:
-    """Mixin that stamps pickled state. It comes before scikit-learn's classes among the bases."""
+    """Mixin that seals pickled state. It comes before scikit-learn's classes among the bases.
+
+    The attributes are pickled apart, so that none is unpacked before the version and the checksum have passed.
+    """
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"format_version": FORMAT_VERSION, "attributes": dict(vars(self))}
+        attributes = pickle.dumps(vars(self), _PROTOCOL)
+        return {"format_version": FORMAT_VERSION, "checksum": crc32(attributes), "attributes": attributes}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        name = type(self).__name__
-        version = state.get("format_version") if isinstance(state, dict) else None
-        if isinstance(version, int) and version > FORMAT_VERSION:
-            raise ValueError(
-                f"This {name} was saved in format {version} by a newer hohkit. Upgrade to open it."
-            )
-        if version != FORMAT_VERSION or not isinstance(state.get("attributes"), dict):
-            raise ValueError(f"This saved {name} is damaged.")
-        vars(self).update(state["attributes"])
+    def __setstate__(self, state: Any) -> None:
+        match state:
+            case {"format_version": int(version)} if version > FORMAT_VERSION:
+                raise ValueError(
+                    f"This {type(self).__name__} was saved in format version {version} by a newer hohkit. "
+                    "Upgrade to open it."
+                )
+            case {"format_version": 1, "checksum": int(total), "attributes": bytes(sealed)} if (
+                crc32(sealed) == total
+            ):
+                vars(self).update(pickle.loads(sealed))
+            case _:
+                raise ValueError(f"This saved {type(self).__name__} is damaged: its checksum does not match.")
+
+    def __copy__(self) -> Self:
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self))
+        return copy

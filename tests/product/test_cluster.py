@@ -1,0 +1,92 @@
+"""Runs on a real Dask cluster of separate local processes."""
+
+import importlib
+import os
+import time
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, get_task_stream
+
+import hohkit as hk
+from hohkit._parallel import spread
+from mixed_tables import mixed_table
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options, silence_logs=50) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def forest(n_jobs):
+    X, y = mixed_table(0)
+    fitted = hk.ConditionalForestClassifier(60, n_jobs=n_jobs).fit(X, pd.qcut(y, 3, labels=False))
+    return np.c_[fitted.predict_proba(X), fitted.oob_decision_function_]
+
+
+def decisions(n_jobs):
+    X, y = mixed_table(0, 800)
+    return hk.explain(
+        hk.ConditionalForestRegressor(30, n_jobs=n_jobs).fit(X, y), X, y, n_jobs=n_jobs
+    ).decisions
+
+
+def bagging(n_jobs):
+    X, y = mixed_table(0)
+    return hk.BaggedGLM(n_models=200, n_jobs=n_jobs).fit(X, y > 2.5).coefs_
+
+
+def stability(n_jobs):
+    X, y = mixed_table(0)
+    hierarchy = hk.machine_hoh(X.assign(verdict=np.where(y > 1, "S", "Q")), "verdict")
+    return hierarchy.stability(40, n_jobs=n_jobs).attributes
+
+
+def comparison(n_jobs):
+    X, y = mixed_table(0, 150)
+    return hk.compare_models(X, y > 1, models=["glm", "cart", "conditional_forest"], n_jobs=n_jobs).scores
+
+
+@pytest.mark.parametrize("work", [forest, decisions, bagging, stability, comparison])
+def test_workers_change_no_bit(client, work):
+    expected = work(1)
+    with joblib.parallel_config(backend="dask", client=client), get_task_stream(client) as stream:
+        found = work(-1)
+    assert len(stream.data) > 2
+    pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected), check_exact=True)
+
+
+def test_data_goes_to_each_worker_once(client):
+    def count_uses(data, start, stop, runner):
+        data["uses"] += 1
+        time.sleep(0.05)
+        return os.getpid(), data["uses"]
+
+    with joblib.parallel_config(backend="dask", client=client):
+        parts = spread(count_uses, {"uses": 0}, 100, n_jobs=-1, progress=False, label="")
+    first_uses = [process for process, uses in parts if uses == 1]
+    assert len(parts) > 2
+    assert sorted(first_uses) == sorted({process for process, _ in parts})
+
+
+def test_a_worker_may_die_part_way(client, tmp_path, monkeypatch):
+    from hohkit._forest import recipe
+
+    marker = tmp_path / "killed"
+
+    def die_once(data, start, stop, runner):
+        if start <= 30 < stop and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return importlib.import_module("hohkit._forest.recipe")._grow_part(data, start, stop, runner)
+
+    expected = forest(1)
+    monkeypatch.setattr(recipe, "_grow_part", die_once)
+    with joblib.parallel_config(backend="dask", client=client):
+        found = forest(-1)
+    assert marker.exists()
+    assert (found == expected).all()

@@ -1,0 +1,84 @@
+"""Ctrl-C, Python threads and fork."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hohkit as hk
+from mixed_tables import mixed_table
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and fork")
+
+
+def long_call(name, n_jobs):
+    """A call that would take minutes."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 30))
+    y = X[:, 0] + rng.normal(size=len(X)) > 0
+    forest = hk.ConditionalForestClassifier(300).fit(X, y).set_params(n_jobs=n_jobs)
+    many = np.broadcast_to(X[0], (5_000_000, 30))
+    evidence = pd.DataFrame(X[:, :9] > 0).add_prefix("x").assign(verdict=np.where(y, "S", "Q"))
+    return {
+        "independence": lambda: hk.independence_test(X, y, n_permutations=10**7, n_jobs=n_jobs),
+        "tree": lambda: hk.ConditionalTreeClassifier(n_permutations=10**7, n_jobs=n_jobs).fit(X, y),
+        "forest": lambda: hk.ConditionalForestClassifier(100_000, n_jobs=n_jobs).fit(X, y),
+        "prediction": lambda: forest.predict(many),
+        "explain": lambda: hk.explain(forest, X, y, resamples=5000, n_jobs=n_jobs),
+        "bagging": lambda: hk.BaggedGLM(n_models=100_000, terms="quadratic", n_jobs=n_jobs).fit(
+            X, X[:, 1] > 1
+        ),
+        "stability": lambda: hk.machine_hoh(evidence, "verdict").stability(100_000, n_jobs=n_jobs),
+    }[name]
+
+
+@posix_only
+@pytest.mark.parametrize("n_jobs", [1, 2])
+@pytest.mark.parametrize(
+    "name", ["independence", "tree", "forest", "prediction", "explain", "bagging", "stability"]
+)
+def test_ctrl_c_stops_a_long_call(name, n_jobs):
+    call = long_call(name, n_jobs)
+    alarm = threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT))
+    previous, start = signal.signal(signal.SIGINT, signal.default_int_handler), time.monotonic()
+    try:
+        alarm.start()
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    finally:
+        alarm.cancel()
+        signal.signal(signal.SIGINT, previous)
+    # Generous, since this only tells a stopped call from a finished one on a busy machine.
+    assert time.monotonic() - start < 5
+
+
+def forest_predictions(seed):
+    X, y = mixed_table(seed)
+    return hk.ConditionalForestRegressor(50, n_jobs=2).fit(X, y).predict(X).tolist()
+
+
+def test_python_threads_get_the_same_results():
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(forest_predictions, range(8))) == list(map(forest_predictions, range(8)))
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_threads_work_after_fork():
+    before = forest_predictions(0)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(forest_predictions, (0,)).get(60) == before
+
+
+def test_all_cores_means_a_workers_share(monkeypatch):
+    from hohkit._parallel import thread_count
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert (thread_count(-1), thread_count(3)) == (1, 3)
