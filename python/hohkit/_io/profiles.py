@@ -62,7 +62,9 @@ def _all_numbers(cells: pd.Series) -> bool:
 
 
 def _share_of_taxa(names: Any) -> float:
-    return float(np.mean([bool(is_taxon_name(n) or _NUMBERED_TAXON.fullmatch(str(n))) for n in names] or [False]))
+    return float(
+        np.mean([bool(is_taxon_name(n) or _NUMBERED_TAXON.fullmatch(str(n))) for n in names] or [False])
+    )
 
 
 def _side_of_taxa(table: pd.DataFrame, known_samples: set[str]) -> str:

@@ -1,0 +1,79 @@
+"""`hohkit demo`: the three methods on simulated data."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .frame.options import output_options, running_options
+from .frame.terminal import errors_as_messages, say, warnings_as_notes
+
+if TYPE_CHECKING:
+    from hohkit._report import Report
+
+_TITLE = "hohkit on simulated data"
+_NOTES = ["All data here are simulated. Each analysis ends with the truth that it should find."]
+
+
+@click.command(params=[*output_options(), *running_options()])
+def demo(out: tuple[Path, ...], as_json: bool, seed: int, jobs: int) -> None:
+    """See the three methods at work on simulated data."""
+    from dataclasses import replace
+
+    from .frame.outputs import Outputs, batch_data, json_text
+
+    examples = {
+        "Hierarchy of hypotheses": _hierarchy,
+        "Decision network": _network,
+        "Species distribution": _species,
+    }
+    with errors_as_messages():
+        outputs, outcomes = Outputs(out), []
+        outputs.name_files(examples)
+        for number, (name, example) in enumerate(examples.items(), 1):
+            with warnings_as_notes() as notes:
+                report, truth = example(seed, random_state=seed, n_jobs=jobs)
+                report = replace(report, notes=[*report.notes, *notes, f"The simulated truth: {truth}."])
+                outcomes.append(outputs.render(report, name, {"analysis": name}))
+            if not as_json:
+                say(f"[{number}/{len(examples)}] {name}\n{outcomes[-1].text}\n")
+        outputs.finish_batch(_TITLE, _NOTES, outcomes)
+    if as_json:
+        say(json_text(batch_data(_TITLE, _NOTES, outcomes)))
+    written = f"Wrote {', '.join(map(str, out))}."
+    say(written if out else "For the figures, run: hohkit demo --out demo.html", err=True)
+
+
+def _hierarchy(seed: int, **run: Any) -> tuple["Report", str]:
+    from hohkit import datasets, machine_hoh
+
+    evidence = datasets.make_evidence(random_state=seed)
+    hierarchy = machine_hoh(evidence, study="Article", **run)
+    return hierarchy.report(), "support is rare in fresh water, and elsewhere depends on Method"
+
+
+def _network(seed: int, **run: Any) -> tuple["Report", str]:
+    from hohkit import ConditionalForestClassifier, datasets, explain
+
+    data = datasets.make_interactions(random_state=seed)
+    forest = ConditionalForestClassifier(**run).fit(data.X, data.y)
+    return explain(forest, data.X, data.y, **run).report(), _truth(data)
+
+
+def _species(seed: int, **run: Any) -> tuple["Report", str]:
+    from hohkit import datasets
+
+    from .frame import Task
+    from .sdm import sdm
+    from .sdm_run import Options
+    from .sdm_run import run as run_sdm
+
+    data = datasets.make_occurrences(random_state=seed)
+    task = Task(data.X.join(data.y), str(data.y.name), list(data.X), seed=seed, jobs=run["n_jobs"])
+    typed = sdm.make_context("sdm", ["--terms=quadratic", "--models=1000"], resilient_parsing=True).params
+    options = Options(**{name: typed[name] for name in Options.__dataclass_fields__})
+    return run_sdm(task, options), _truth(data)
+
+
+def _truth(data: Any) -> str:
+    return f"{data.y.name} is 1 when {'; or '.join(data.rules)}"
