@@ -118,7 +118,9 @@ def test_levels_that_look_missing_stay_among_words(read):
     assert table.to_numpy().tolist() == [["None", "+"], ["High", "-"]]
 
 
-def test_one_column_with_decimal_commas_and_row_names_from_r(read):
+def test_small_files_that_give_few_clues(read):
+    assert read("a b\nx 1\ny 2\n")["b"].tolist() == [1, 2]
+    assert list(read("site,t °C\na,1\nb,2\n".encode("cp1252"))) == ["site", "t °C"]
     assert read("mass\n1,5\n2,25\n")["mass"].tolist() == [1.5, 2.25]
     assert read("a\tb\nx\t1\t2\ny\t3\t4\n")["b"].tolist() == [2, 4]
 

@@ -39,7 +39,7 @@ def _encoding_of(raw: bytes) -> str:
         return "utf-8"
     import chardet
 
-    encoding = chardet.detect(raw, max_bytes=len(raw))["encoding"]
+    encoding = chardet.detect(raw, max_bytes=len(raw), encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
     if encoding is None:
         raise ValueError("It is not text. Save it as CSV, TSV, Excel or Parquet, with the matching suffix.")
     if not encoding.lower().startswith(("utf", "ascii")):

@@ -105,13 +105,21 @@ def _separator_of(text: str, n_rows: int) -> str:
                 del regular[mark]
     best = [mark for mark, share in regular.items() if share == max(regular.values())]
     if len(best) <= 1:
-        return best[0] if best else "\t"
+        return best[0] if best else " " if _is_spaced(sample) else "\t"
     import clevercsv
 
     dialect = clevercsv.Detector().detect("\n".join(sample.split("\n")[:12]), delimiters=best)
     if dialect is None or dialect.delimiter not in best:
         raise ValueError(f"Either of {listing(best)} could separate its cells. Choose with --separator.")
     return dialect.delimiter
+
+
+def _is_spaced(sample: str) -> bool:
+    """Whether spaces stand between cells, as R's write.table has it, and not between words."""
+    rows = [row for row in _first_rows(sample, " ", 10)[0] if any(row)]
+    if len(rows) < 2 or len(rows[0]) < 2:
+        return False
+    return all(len(row) - len(rows[0]) in (0, 1) and any(map(is_number, row)) for row in rows[1:])
 
 
 def _header_among(rows: list[list[str]]) -> int:
