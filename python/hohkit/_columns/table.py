@@ -13,6 +13,9 @@ from hohkit._checks import listing
 from .frames import as_frame, as_matrix, is_frame
 from .kinds import NUMBER, ColumnType
 
+MOST_ROWS = 100_000_000
+MOST_COLUMNS = 5_000_000
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -96,6 +99,9 @@ class Columns:
 
 def _as_table(X: Any) -> Any:
     """A pandas frame, an array of numbers, or a sparse matrix."""
+    for size, most, what in zip(getattr(X, "shape", ()), (MOST_ROWS, MOST_COLUMNS), ("rows", "columns"), strict=False):
+        if size > most:
+            raise ValueError(f"X has {size:,} {what}, but the limit is {most:,}.")
     if is_frame(X):
         table = as_frame(X)
     elif hasattr(X, "tocsc") and X.ndim == 2:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hohkit._figures import Picture
 
 MOST_TREES = 1_000_000
+MOST_ROWS_TIMES_TREES = 2_000_000_000
 _SUBSAMPLE = 0.632
 
 PARAMETERS = """min_samples_split, min_samples_leaf : int
@@ -102,6 +103,11 @@ class ConditionalForest(TableEstimator):
         """
         n_trees = require_integer("n_estimators", self.n_estimators, 1, MOST_TREES)
         columns = self._training_columns(X, y)
+        if n_trees * columns.n_rows > MOST_ROWS_TIMES_TREES:
+            raise ValueError(
+                f"{n_trees:,} trees of {columns.n_rows:,} rows are past the limit of {MOST_ROWS_TIMES_TREES:,} "
+                "for their product. Lower n_estimators."
+            )
         response = self._read_response(y, columns.n_rows)
         own = Columns(columns.schema, copy.deepcopy(columns.values))
         training = Training.of(own, response, self.scores, sample_weight, groups=groups)

@@ -1,9 +1,11 @@
 //! Sends rows down trees.
 
 use super::Tree;
-use crate::Result;
 use crate::data::{Table, Values};
 use crate::parallel::Job;
+use crate::{Result, ensure};
+
+const MOST_LEAVES: usize = 2_000_000_000;
 
 /// Rows that descend together, so that one's wait for memory overlaps with the others'.
 const GROUP: usize = 64;
@@ -122,6 +124,12 @@ pub fn rows_per_block(n_rows: usize, job: &Job) -> usize {
 
 /// The leaf that each row reaches in each tree, row after row.
 pub fn apply(trees: &[Tree], table: &Table, job: &Job) -> Result<Vec<i32>> {
+    ensure!(
+        table.n_rows() * trees.len() <= MOST_LEAVES,
+        "{} rows in {} trees are past the limit of {MOST_LEAVES} leaves in one call. Apply the rows in parts.",
+        table.n_rows(),
+        trees.len()
+    );
     let mut leaves = vec![0; table.n_rows() * trees.len()];
     let block = rows_per_block(table.n_rows(), job).min(2048);
     job.map(leaves.chunks_mut(block * trees.len().max(1)).enumerate(), |(index, leaves)| {

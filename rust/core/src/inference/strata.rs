@@ -18,12 +18,16 @@ const MOST_CELLS: usize = 1 << 27;
 const SIMILAR_WEIGHT: f64 = 1.47;
 const SIMILAR_SIZE: f64 = 2.09;
 const SMALLEST_FULL_STRATUM: usize = 10;
+/// At full agreement the groups' means would get no weight at all.
+const MOST_AGREEMENT: f64 = 0.75;
 
 pub struct Strata<'a> {
     subset: &'a Subset,
     fold_weights: bool,
     /// The positions in each group.
     groups: Vec<Vec<usize>>,
+    /// The correlation of the response within groups.
+    agreement: f64,
     pub blocked: Blocked,
 }
 
@@ -39,7 +43,7 @@ impl<'a> Strata<'a> {
         }
         let mut response = subset.orthonormal();
         let mut counts = subset.counts[..rows.len()].to_vec();
-        let mut groups = Vec::new();
+        let (mut groups, mut agreement) = (Vec::new(), 0.0);
         if sample.groups.is_some() {
             let mut positions: Vec<usize> = (0..rows.len()).collect();
             positions.sort_by_key(|&position| (code(sample.groups, position), blocks[position]));
@@ -69,9 +73,16 @@ impl<'a> Strata<'a> {
             }
             blocks.extend(between);
             response.iter_mut().for_each(|channel| channel.extend(means(channel)));
+            agreement = correlation_within(&groups, &response);
             counts.resize(blocks.len(), 1.0);
         }
-        Self { subset, fold_weights, groups, blocked: Blocked::new(&blocks, &counts, &counts, &response) }
+        Self {
+            subset,
+            fold_weights,
+            groups,
+            agreement,
+            blocked: Blocked::new(&blocks, &counts, &counts, &response),
+        }
     }
 
     /// The feature's columns by unit, NaN where it is missing: its score, or all levels but one.
@@ -103,9 +114,10 @@ impl<'a> Strata<'a> {
             scores.iter_mut().zip(&self.subset.weights).for_each(|(score, weight)| *score *= weight);
         }
         for group in &self.groups {
-            // The best weight for a group whose rows correlate by a half. Any weight keeps the test valid.
+            // The weight of generalised least squares gives most power. Any weight keeps the test valid.
+            let weight = (1.0 - self.agreement) / (1.0 + (group.len() - 1) as f64 * self.agreement);
             let known = group.iter().map(|&position| scores[position]).filter(|score| !score.is_nan());
-            scores.push(known.reduce(|a, b| a + b).map_or(f64::NAN, |sum| sum / (group.len() + 1) as f64));
+            scores.push(known.reduce(|a, b| a + b).map_or(f64::NAN, |sum| sum * weight));
         }
         scores
     }
@@ -120,6 +132,21 @@ impl<'a> Strata<'a> {
         let (t, factor) = self.blocked.moments(&columns);
         Ok((factor.rank() > 0).then(|| Test { statistic: factor.norm(&t), df: factor.rank() }))
     }
+}
+
+/// The share of the response's variance that lies between groups. Each channel lists rows, then groups' means.
+fn correlation_within(groups: &[Vec<usize>], response: &[Vec<f64>]) -> f64 {
+    let n_rows: usize = groups.iter().map(Vec::len).sum();
+    let (mut within, mut total) = (0.0, f64::MIN_POSITIVE);
+    for (rows, means) in response.iter().map(|channel| channel.split_at(n_rows)) {
+        let overall = rows.iter().sum::<f64>() / n_rows as f64;
+        for (group, mean) in groups.iter().zip(means) {
+            within += group.iter().map(|&at| (rows[at] - mean).powi(2)).sum::<f64>();
+            total += group.iter().map(|&at| (rows[at] - overall).powi(2)).sum::<f64>();
+        }
+    }
+    let ratio = within / (n_rows - groups.len()).max(1) as f64 / (total / n_rows as f64);
+    (1.0 - ratio).clamp(0.0, MOST_AGREEMENT)
 }
 
 /// Divides each stratum further, into runs of similar `values`. Equal values stay together.
