@@ -64,7 +64,7 @@ def race(benchmark, request):
 
 @pytest.fixture
 def r_seconds(tmp_path):
-    """`r_seconds("partykit", "ctree(y ~ ., d)", frame)` times a call in R. None if R or the package is absent."""
+    """`r_seconds("partykit", "ctree(y ~ ., d)", frame)` times a call in R, if that is installed."""
 
     def run(package, call, frame, setup=""):
         if shutil.which("Rscript") is None:
@@ -74,7 +74,8 @@ def r_seconds(tmp_path):
             if (!suppressMessages(require({package}))) quit()
             d <- read.csv("d.csv", stringsAsFactors = TRUE, na.strings = ""); {setup}
             times <- c()
-            while (sum(times) < {BUDGET} && length(times) < 20) times <- c(times, system.time({call})[["elapsed"]])
+            while (sum(times) < {BUDGET} && length(times) < 20)
+                times <- c(times, system.time({call})[["elapsed"]])
             cat("seconds", min(times))"""
         one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
         (tmp_path / "peer.R").write_text(script)

@@ -1,4 +1,4 @@
-"""Prints the accuracy table of docs/forests.md: both libraries' defaults, 500 trees, 5-fold cross-validation."""
+"""Prints the accuracy table of docs/forests.md."""
 
 import runpy
 from pathlib import Path

@@ -17,7 +17,8 @@ SPLIT_XY = "x <- d[names(d) != 'y']; y <- d$y"
 def race_fit(race, r_seconds, X, y, trees, target=2, options=None, ranger=""):
     classify, options = y.dtype.kind != "f", options or {}
     ours, theirs = (Classifier, RandomForestClassifier) if classify else (Regressor, RandomForestRegressor)
-    call = f"ranger(x = x, y = {'factor(y)' if classify else 'y'}, num.trees = {trees}, num.threads = 1, verbose = FALSE{ranger})"
+    response = "factor(y)" if classify else "y"
+    call = f"ranger(x = x, y = {response}, num.trees = {trees}, num.threads = 1, verbose = FALSE{ranger})"
     frame = pd.DataFrame(X)
     numbers = pd.get_dummies(frame)
     peers = {

@@ -35,7 +35,7 @@ class TableEstimator(Saved, BaseEstimator):
         """The last step of a fit, so that a failed one leaves no half-fitted estimator."""
         self._schema = schema
         self.n_features_in_ = len(schema.names)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema.named and all(isinstance(name, str) for name in schema.names):
             self.feature_names_in_ = np.array(schema.names, dtype=object)
 

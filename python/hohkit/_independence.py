@@ -57,8 +57,8 @@ def independence_test(
     Returns
     -------
     pandas.DataFrame
-        One row a feature, in X's order: `feature`, `statistic`, `p_value`, `p_adjusted` (for the whole family of
-        features) and `df`. A feature that cannot be tested, such as a constant one, has NaN and `df` 0.
+        One row a feature, in X's order: `feature`, `statistic`, `p_value`, `p_adjusted` (for all features
+        together) and `df`. A feature that cannot be tested, such as a constant one, has NaN and `df` 0.
     """
     options = TreeOptions(test=test, scores=scores, n_permutations=n_permutations)
     columns = Columns.of(X)

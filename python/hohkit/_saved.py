@@ -11,7 +11,7 @@ _PROTOCOL = 5
 class Saved:
     """Mixin that seals pickled state. It comes before scikit-learn's classes among the bases.
 
-    The attributes are pickled apart, so that none is unpacked before the version and the checksum have passed.
+    The attributes are pickled apart, so that none is unpacked before the version and checksum pass.
     """
 
     def __getstate__(self) -> dict[str, Any]:

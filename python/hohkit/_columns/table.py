@@ -13,8 +13,7 @@ from hohkit._checks import listing
 from .frames import as_frame, as_matrix, is_frame
 from .kinds import NUMBER, ColumnType
 
-MOST_ROWS = 100_000_000
-MOST_COLUMNS = 5_000_000
+_LIMITS = {"rows": 100_000_000, "columns": 5_000_000}
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ class Columns:
 
 def _as_table(X: Any) -> Any:
     """A pandas frame, an array of numbers, or a sparse matrix."""
-    for size, most, what in zip(getattr(X, "shape", ()), (MOST_ROWS, MOST_COLUMNS), ("rows", "columns"), strict=False):
+    for size, (what, most) in zip(getattr(X, "shape", ()), _LIMITS.items(), strict=False):
         if size > most:
             raise ValueError(f"X has {size:,} {what}, but the limit is {most:,}.")
     if is_frame(X):

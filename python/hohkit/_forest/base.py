@@ -99,14 +99,14 @@ class ConditionalForest(TableEstimator):
             A row of whole-number weight k acts as k rows. Other weights, and all weights beside `groups`, are
             importances of any scale.
         groups : array, optional
-            Trees draw whole groups, such as all samples of one person, so out-of-bag results hold for new ones.
+            Trees draw whole groups, such as one person's samples, so out-of-bag results hold for new ones.
         """
         n_trees = require_integer("n_estimators", self.n_estimators, 1, MOST_TREES)
         columns = self._training_columns(X, y)
         if n_trees * columns.n_rows > MOST_ROWS_TIMES_TREES:
             raise ValueError(
-                f"{n_trees:,} trees of {columns.n_rows:,} rows are past the limit of {MOST_ROWS_TIMES_TREES:,} "
-                "for their product. Lower n_estimators."
+                f"{n_trees:,} trees of {columns.n_rows:,} rows are past the limit of "
+                f"{MOST_ROWS_TIMES_TREES:,} for their product. Lower n_estimators."
             )
         response = self._read_response(y, columns.n_rows)
         own = Columns(columns.schema, copy.deepcopy(columns.values))
@@ -157,9 +157,9 @@ class ConditionalForest(TableEstimator):
         training = self._recipe.training
         if training.weights is not None and training.weights_are_frequencies and not known.all():
             warnings.warn(
-                f"{(~known).sum():,} rows are in every tree, because a whole-number weight counts as that many "
-                "rows. Out-of-bag scores and importance leave them out. If the weights only express emphasis, "
-                "divide them by their sum.",
+                f"{(~known).sum():,} rows are in every tree, because a whole-number weight counts as that "
+                "many rows. Out-of-bag scores and importance leave them out. If the weights only express "
+                "emphasis, divide them by their sum.",
                 stacklevel=3,
             )
 
@@ -178,7 +178,7 @@ class ConditionalForest(TableEstimator):
             return self._trees.apply(columns, runner)
 
     def permutation_importance(self, conditional: bool = False) -> pd.DataFrame:
-        """How much worse each tree predicts the rows that it did not see, when a feature takes other rows' values.
+        """The rise in each tree's out-of-bag loss when a feature takes other rows' values.
 
         Parameters
         ----------
@@ -189,9 +189,9 @@ class ConditionalForest(TableEstimator):
         Returns
         -------
         pandas.DataFrame
-            One row a feature, in X's order: `feature`, `importance` and `standard_error`. The importance is the
-            rise in the Brier score, or in squared error as a share of the response's variance. Its standard
-            error counts both the choice of rows and the finite number of trees.
+            One row a feature, in X's order: `feature`, `importance` and `standard_error`. The loss is the
+            Brier score, or squared error as a share of the response's variance. The standard error
+            counts both the choice of rows and the finite number of trees.
         """
         check_is_fitted(self, "n_features_in_")
         conditional = bool(conditional)
@@ -211,7 +211,7 @@ class ConditionalForest(TableEstimator):
     def plot_importance(
         self, conditional: bool = False, top: int = 25, path: PathLike | None = None
     ) -> "Picture":
-        """Draw the `top` features with two standard errors. With `conditional`, draw both kinds side by side."""
+        """Draw the `top` features with two standard errors, and with `conditional` both kinds."""
         from .plot import plot_importance
 
         tables = {"Plain": self.permutation_importance()}

@@ -18,7 +18,7 @@ _SIZE = """Parameters
         The number of trees.
     max_features : {"sqrt", "log2", "oob"}, int, float or None
         The features tested in each node: a rule, a count or a share. None tests all, which is plain bagging.
-        "oob" picks the count by the out-of-bag loss of trial forests, which pays with thousands of features."""
+        "oob" picks the count by the out-of-bag loss of trial forests, which pays on wide tables."""
 
 
 class ConditionalForestClassifier(ClassifierMixin, ConditionalForest):

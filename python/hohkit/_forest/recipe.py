@@ -43,7 +43,7 @@ class Recipe:
             return forest.predict_out_of_bag(self, runner).reshape(-1, forest.width)
 
     def channel_weights(self) -> np.ndarray:
-        """What turns the core's squared errors into a Brier score, or into shares of each response's variance."""
+        """What turns the core's squared errors into a Brier score, or into shares of variance."""
         target = self.target
         if isinstance(target, tuple):
             return np.ones(1) if target[1] <= 2 else np.full(target[1], 0.5)

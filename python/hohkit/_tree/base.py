@@ -25,7 +25,7 @@ PARAMETERS = """
     alpha : float
         A node splits only if its best feature's p-value is below this.
     test : {"auto", "permutation", "asymptotic"}
-        "auto" shuffles in nodes of up to 10,000 rows, and in larger ones wherever the chi-square tail is unsafe.
+        "auto" shuffles in nodes of up to 10,000 rows, and above that where the chi-square tail is unsafe.
     adjust : bool
         Adjust p-values for the number of features. Without it, noise splits far more often than `alpha`.
     scores : {"rank", "raw"}
@@ -142,7 +142,7 @@ class ConditionalTree(TableEstimator):
         return tree_text(self) if hasattr(self, "splits_") else repr(self)
 
     def _leaf_sums(self, values: np.ndarray | None = None) -> np.ndarray:
-        """By node: the weighted sum of `values` over the training rows that end there, or else their weight."""
+        """By node: the weighted sum of `values`, or of ones, over the training rows that end there."""
         weights = values if self._weights is None else self._weights * (1 if values is None else values)
         return np.bincount(self._grown.leaves, weights, len(self._grown.sizes))
 
@@ -151,7 +151,8 @@ class ConditionalTree(TableEstimator):
         nodes = found["node"]
         sets = iter(np.split(arrays["set_levels"], arrays["set_sizes"].cumsum()))
         missing_right = arrays["flags"][nodes] % 2 == 1
-        thresholds, left_levels = [], []
+        thresholds: list[Any] = []
+        left_levels: list[tuple | None] = []
         for node, feature, right_is_heavier in zip(nodes, found["feature"], missing_right, strict=True):
             type_ = self._schema.type(feature)
             if type_.kind == "category":

@@ -53,9 +53,9 @@ class TreeOptions:
 class GrownTree:
     """One tree, its nodes numbered depth first from 0. `trees.arrays()` gives its splits.
 
-    `findings` has one entry for each inner node's chosen feature, in the arrays `node`, `feature`, `statistic`,
-    `df`, `p_value`, `p_adjusted` and `shuffled`. With `keep_findings` it has every tested feature of every tested
-    node instead, strongest first. A leaf's p-values are coarse, because its shuffles stop early.
+    `findings` has one entry for each inner node's chosen feature, in the arrays `node`, `feature`,
+    `statistic`, `df`, `p_value`, `p_adjusted` and `shuffled`. With `keep_findings` it has every tested
+    feature of every tested node instead, strongest first. A leaf's p-values are coarse: it stops early.
     """
 
     trees: _core.Trees
@@ -76,7 +76,7 @@ def grow(
     *,
     keep_findings: bool = False,
 ) -> GrownTree:
-    """Grow a tree. For some of the rows, make a `Training` of `columns.take(rows)` and `response.take(rows)`."""
+    """Grow a tree on all of the training rows."""
     options.require_reachable_alpha()
     with running(n_jobs, progress, "Shuffles") as runner:
         return GrownTree(**_core.grow_tree(training, options, keep_findings, seed_of(random_state), runner))

@@ -118,7 +118,7 @@ def _columns_of(y: Any, n_rows: int) -> list[pd.Series]:
         return [_complete(as_series(y, "y", n_rows))]
     frame = as_frame(y, "y") if is_frame(y) else as_frame(y, "y").add_prefix("y")
     if not 0 < frame.shape[1] <= MOST_CLASSES:
-        raise ValueError(f"The response y has {frame.shape[1]:,} columns, but the limit is 1 to {MOST_CLASSES:,}.")
+        raise ValueError(f"y has {frame.shape[1]:,} columns, but the limit is 1 to {MOST_CLASSES:,}.")
     return [_complete(as_series(column, "y", n_rows)) for _, column in frame.items()]
 
 

@@ -30,7 +30,7 @@ def median_time(times: np.ndarray, survival: np.ndarray) -> float:
 
 
 def concordance(time: np.ndarray, event: np.ndarray, risk: np.ndarray) -> float:
-    """Harrell's C, for a risk of few distinct values: how often the row that fails first has the higher one."""
+    """Harrell's C for a risk of few values: how often the row that fails first has the higher one."""
     failed = event == 1
     agreeing = comparable = 0.0
     for level in np.unique(risk):
