@@ -86,7 +86,7 @@ def _judge_chances(actual: np.ndarray, chances: np.ndarray) -> tuple[dict[str, f
         float(np.mean((chances > 0.5) == actual)),
         float(max(actual.mean(), 1 - actual.mean())),
     )
-    summary = f"has an accuracy of {accuracy:.0%} (the commoner class alone: {baseline:.0%}) and an AUC of {auc:.2f}"
+    summary = f"has an accuracy of {accuracy:.0%} (always guessing: {baseline:.0%}) and an AUC of {auc:.2f}"
     # Out-of-bag predictions share their training rows, which spreads the AUC more than the test assumes.
     predicts = bool(test.pvalue < USUAL_SIGNIFICANCE / 5)
     return {"accuracy": accuracy, "baseline_accuracy": baseline, "auc": auc}, summary, predicts

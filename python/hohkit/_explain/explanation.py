@@ -139,7 +139,7 @@ class Explanation(Saved, Reportable):
         """Predict from the decisions alone.
 
         A row gets the mean prediction of the decisions that cover it, each weighted by importance ×
-        multiplicity, or the overall mean if none does.
+        multiplicity, or if none does, the mean of the rows that none covered in `explain`.
 
         Parameters
         ----------
@@ -183,8 +183,12 @@ class Explanation(Saved, Reportable):
         total, summed = (
             selection.votes(w, sets, columns.n_rows) for w in (weights, weights * figures["prediction"])
         )
-        overall = 0.5 if self.settings["balanced"] else candidates.study.values.mean()
-        return np.divide(summed, total, out=np.full(len(total), overall), where=total > 0)
+        values = candidates.study.values
+        rest = values if selection.covered.all() else values[~selection.covered]
+        shares = np.where(rest == 1, 1 - values.mean(), values.mean()) if self.settings["balanced"] else None
+        return np.divide(
+            summed, total, out=np.full(len(total), np.average(rest, weights=shares)), where=total > 0
+        )
 
     def plot_features(self, path: PathLike | None = None, *, top: int = 100) -> "Picture":
         """Draw each feature's importance beside the influence of its levels.

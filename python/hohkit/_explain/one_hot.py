@@ -142,7 +142,7 @@ def _exclude_each_other(block: np.ndarray) -> bool:
 
 def _stem(names: list[str]) -> str:
     """What the names start with, up to and with its last separator."""
-    shared = commonprefix([name[:-1] for name in names])
+    shared = commonprefix([name[:-1] for name in names])  # noqa: RUF071
     return shared[: max(map(shared.rfind, _SEPARATORS)) + 1]
 
 

@@ -51,7 +51,7 @@ class Outcome:
     @property
     def quantity(self) -> str:
         """What a prediction is, in words."""
-        return f"chance that {self.name} is {self.labels[1]}" if self.labels else str(self.name)
+        return f"chance of {self.name} = {self.labels[1]}" if self.labels else str(self.name)
 
 
 def _labels(y: pd.Series, known: np.ndarray | None, positive: Any) -> tuple[Any, Any]:

@@ -22,8 +22,8 @@ def describe(explanation: "Explanation") -> Report:
     decisions = Table(
         explanation.decisions.assign(decision=rule_texts(selection, names)),
         "Decisions",
-        caption=f"Support is the share of rows that a decision covers, and its prediction the {outcome.quantity} "
-        "among them. Multiplicity counts the model's paths that reduce to it.",
+        caption=f"Support is the share of rows that a decision covers, and its prediction the "
+        f"{outcome.quantity} among them. Multiplicity counts the model's paths that reduce to it.",
         key="decisions",
         printed=8,
         columns=["decision", "support", "prediction", "importance", "multiplicity", "stability", "p_value"],

@@ -29,10 +29,8 @@ def given(resamples: Any, order: np.ndarray) -> Resampling:
     if resamples is None:
         return Resampling(order, [order], None, 1)
     table = list(resamples.to_numpy() if isinstance(resamples, pd.DataFrame) else resamples)
-    require_integer(
-        "The number of resamples", len(table), 1, MOST_RESAMPLES if np.ndim(table[:1]) > 1 else 2**31
-    )
-    lists = [np.asarray(rows) for rows in ([table] if isinstance(table[0], Number) else table)]
+    lists = [np.asarray(rows) for rows in ([table] if table and isinstance(table[0], Number) else table)]
+    require_integer("The number of resamples", len(lists), 1, MOST_RESAMPLES)
     for number, rows in enumerate(lists):
         if rows.ndim != 1 or rows.dtype.kind not in "iu" or not len(rows):
             raise TypeError(f"Resample {number} must be a list of row positions, as whole numbers.")

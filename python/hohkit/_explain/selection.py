@@ -65,9 +65,14 @@ class Selection:
         return _core.vote(self.arrays["rules"], weights, sets, n_rows, Runner())
 
     @cached_property
-    def coverage(self) -> float:
+    def covered(self) -> np.ndarray:
+        """Whether any decision covers each of the study's rows."""
         study = self.candidates.study
-        return float(np.mean(self.votes(np.ones(len(self)), study.sets, len(study.values)) > 0))
+        return self.votes(np.ones(len(self)), study.sets, len(study.values)) > 0
+
+    @property
+    def coverage(self) -> float:
+        return float(self.covered.mean())
 
     @cached_property
     def levels(self) -> dict[int, Level]:

@@ -37,7 +37,8 @@ def findings(selection: Selection, names: Names) -> list[str]:
         f"{counted(len(selection.features), 'feature')}, covering {selection.coverage:.0%} of the rows.",
         f"{joined(leaders)} {'matter' if len(leaders) > 1 else 'matters'} most.",
         f"The leading decision: where {rule_texts(selection, names, 1)[0]}, {predicted}.",
-        f"More than additive: {counted(len(selection.interactions), 'pair')} of features, led by {'; '.join(pairs)}."
+        f"More than additive: {counted(len(selection.interactions), 'pair')} of features, "
+        f"led by {'; '.join(pairs)}."
         if pairs
         else "No pair of features is shown to be more than additive.",
     ]

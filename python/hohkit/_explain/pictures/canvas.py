@@ -61,5 +61,7 @@ def draw_colour_bar(axes: Axes, colours: ScalarMappable, outcome: Outcome) -> No
     bar.outline.set_visible(False)  # type: ignore[operator]
     bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
     axes.tick_params(labelsize=7.5, length=2)
-    subject = f"the {outcome.quantity}" if outcome.labels else outcome.quantity
-    axes.set_title(fitted(f"Influence on {subject}", 44, 2), fontsize=8.5, pad=5)
+    title = f"Influence on {'the ' if outcome.labels else ''}{outcome.quantity}"
+    if len(title) > 42:
+        title = f"Influence on{' the' if outcome.labels else ''}\n{fitted(outcome.quantity, 46, 1)}"
+    axes.set_title(title, fontsize=8.5, pad=5)

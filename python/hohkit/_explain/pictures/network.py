@@ -71,7 +71,7 @@ def draw_network(selection: Selection, names: Names, top: int, path: PathLike | 
 
     left = (width - _KEY_WIDTH) / 2
     draw_colour_bar(axes_at(figure, left + 25, height + 30, 150, 7), colours, selection.candidates.outcome)
-    _draw_key(axes, left + 225, height, nodes["importance"].max(), edges["importance"].max())
+    _draw_key(axes, left + 215, height, nodes["importance"].max(), edges["importance"].max())
     if len(nodes) < len(selection.nodes) or len(edges) < len(selection.edges):
         note = (
             f"The top {len(nodes)} of {len(selection.nodes):,} nodes, "

@@ -5,9 +5,9 @@ use rustc_hash::FxHashMap;
 use super::RowSets;
 use super::bits::ones;
 use super::purity::Purity;
-use super::resamples::{LANES, Lanes};
+use super::resamples::{LANES, Lanes, lanes_where};
 use super::rules::MOST_CONDITIONS;
-use super::solo::Solo;
+use super::solo::{self, Scratch, Solo};
 use super::tally::{Bench, Tallier};
 use crate::Result;
 use crate::parallel::Job;
@@ -36,7 +36,7 @@ struct Contest {
 
 pub struct Pruner<'a> {
     bench: &'a Bench<'a>,
-    solo: Option<&'a Solo>,
+    solo: Option<(&'a Solo, Scratch)>,
     max_decay: f64,
     tallier: Tallier<'a>,
     purity: Purity,
@@ -60,7 +60,7 @@ impl<'a> Pruner<'a> {
         });
         Self {
             bench,
-            solo,
+            solo: solo.map(|solo| (solo, solo.scratch())),
             max_decay,
             tallier: Tallier::new(bench, n_rules),
             purity: Purity::default(),
@@ -89,6 +89,7 @@ impl<'a> Pruner<'a> {
                 self.try_subsets(rule, size, job)?;
                 open = self.close(chosen);
                 open = self.hand_over(rule, open, size + 1, chosen);
+                self.purity.keep_to(open);
             }
         }
         let mut current = vec![Choice { subset: !0 >> (64 - rule.len()), lanes: open }];
@@ -115,13 +116,17 @@ impl<'a> Pruner<'a> {
 
     /// Finishes the lanes that are quicker one by one, and returns the others.
     #[inline(always)]
-    fn hand_over(&self, rule: &[u32], open: Lanes, size: usize, chosen: &mut Vec<Choice>) -> Lanes {
-        let Some(solo) = self.solo.filter(|_| size < rule.len()) else { return open };
+    fn hand_over(&mut self, rule: &[u32], open: Lanes, size: usize, chosen: &mut Vec<Choice>) -> Lanes {
+        let Some((solo, scratch)) =
+            self.solo.as_mut().filter(|_| (size + 1..=solo::LONGEST).contains(&rule.len()))
+        else {
+            return open;
+        };
         let pure = open & self.purity.lanes;
         let (kept, first) =
             (if size > EXACT || pure.count_ones() <= solo.few() { 0 } else { pure }, chosen.len());
         for lane in ones(open & !kept) {
-            let subset = solo.prune(rule, lane, size, self.tolerated[lane]);
+            let subset = solo.prune(rule, lane, size, self.tolerated[lane], scratch);
             match chosen[first..].iter_mut().find(|choice| choice.subset == subset) {
                 Some(choice) => choice.lanes |= 1 << lane,
                 None => chosen.push(Choice { subset, lanes: 1 << lane }),
@@ -142,11 +147,8 @@ impl<'a> Pruner<'a> {
                 work_out()
             }
         };
-        let (mut pure, mut mixed): (Lanes, Lanes) = (0, 0);
-        for lane in (0..LANES).rev() {
-            pure = pure << 1 | Lanes::from(whole.spread[lane] == 0.0);
-            mixed = mixed << 1 | Lanes::from(whole.spread[lane] > 0.0);
-        }
+        let pure = lanes_where(&whole.spread, |spread| spread == 0.0);
+        let mixed = lanes_where(&whole.spread, |spread| spread > 0.0);
         let when_pure = tolerance(0.0);
         self.tolerated = [when_pure; LANES];
         for lane in ones(mixed) {
@@ -173,10 +175,7 @@ impl<'a> Pruner<'a> {
         if entrants.is_empty() {
             return *open;
         }
-        let mut won: Lanes = 0;
-        for lane in (0..LANES).rev() {
-            won = won << 1 | Lanes::from(count[lane] > 0.0);
-        }
+        let won = lanes_where(count, |count| count > 0.0);
         for lane in ones(won) {
             entrants[entrant[lane] as usize].lanes |= 1 << lane;
         }

@@ -54,6 +54,12 @@ impl Purity {
         }
     }
 
+    /// Forgets the lanes that are no longer open.
+    #[inline(always)]
+    pub fn keep_to(&mut self, open: Lanes) {
+        self.camps.retain(|camp| camp.lanes & open != 0);
+    }
+
     /// Whether the rows in both `a` and `b` are sure to be too mixed in all these pure lanes.
     #[inline(always)]
     pub fn rules_out(&self, lanes: Lanes, a: &[u64], b: &[u64], block: &Block) -> bool {
@@ -72,17 +78,15 @@ impl Purity {
 fn any_survives(lanes: Lanes, [a, b, c]: [&[u64]; 3], holders: &[[Lanes; 65]]) -> bool {
     let (mut dead, mut skipped) = (!lanes, 0);
     // Two rows of each word, taken without a branch, nearly always settle it.
-    for at in 0..holders.len() {
-        let first = a[at] & b[at] & c[at];
+    let glance = holders.len().min(24);
+    for (((a, b), c), holders) in a[..glance].iter().zip(b).zip(c).zip(holders) {
+        let first = a & b & c;
         let second = first & first.wrapping_sub(1);
-        dead |= holders[at][first.trailing_zeros() as usize] | holders[at][second.trailing_zeros() as usize];
+        dead |= holders[first.trailing_zeros() as usize] | holders[second.trailing_zeros() as usize];
         skipped |= second & second.wrapping_sub(1);
-        if at % 16 == 15 && dead == !0 {
-            break;
-        }
     }
-    if dead != !0 && skipped != 0 {
-        for at in 0..holders.len() {
+    if dead != !0 {
+        for at in if skipped == 0 { glance } else { 0 }..holders.len() {
             let mut rows = a[at] & b[at] & c[at];
             while rows != 0 {
                 dead |= holders[at][rows.trailing_zeros() as usize];

@@ -15,6 +15,20 @@ const MOST_DRAWS: u64 = 1 << 24;
 /// A set of lanes, one bit each.
 pub type Lanes = u128;
 
+/// The lanes whose figure passes a test.
+#[inline(always)]
+pub fn lanes_where(figures: &[f32; LANES], test: impl Fn(f32) -> bool) -> Lanes {
+    let mut lanes = 0;
+    for (part, figures) in figures.chunks_exact(16).enumerate() {
+        let mut bits = 0u16;
+        for (lane, &figure) in figures.iter().enumerate() {
+            bits |= u16::from(test(figure)) << lane;
+        }
+        lanes |= Lanes::from(bits) << (16 * part);
+    }
+    lanes
+}
+
 pub enum Draws {
     /// The units of each resample.
     Given(Vec<Vec<u32>>),

@@ -7,7 +7,6 @@ use super::Study;
 use super::bits::{RowSets, ones};
 use super::prune::EXACT;
 use super::resamples::Block;
-use super::rules::MOST_CONDITIONS;
 use crate::Result;
 use crate::simd::Width;
 
@@ -15,7 +14,47 @@ use crate::simd::Width;
 const MOST_DRAWS: usize = 4096;
 const MOST_BYTES: usize = 1 << 28;
 
+/// The longest rule that is taken on.
+pub const LONGEST: usize = 16;
+/// A term is a condition or a pair of them, and a subset the overlap of two terms.
+const TERMS: usize = LONGEST * (LONGEST + 1) / 2;
+
+#[derive(Clone, Copy)]
+struct Subset {
+    terms: [u8; 2],
+    bits: u16,
+}
+
+fn term(a: usize, b: usize) -> usize {
+    b * (b + 1) / 2 + a
+}
+
+/// The subsets of one size of a rule of some length, in column order. A flat list spares the hard branches
+/// of nested loops.
+fn subsets(length: usize, size: usize) -> Vec<Subset> {
+    let mut all = vec![0u16];
+    for _ in 0..size {
+        let longer = |&bits: &u16| (16 - bits.leading_zeros() as usize..length).map(move |at| bits | 1 << at);
+        all = all.iter().flat_map(longer).collect();
+    }
+    let with_terms = |bits| {
+        let at: Vec<_> = ones(bits).collect();
+        let terms = [term(at[0], at[(size - 1) / 2]), term(at[size.div_ceil(2).min(size - 1)], at[size - 1])];
+        Subset { terms: terms.map(|term| term as u8), bits }
+    };
+    all.into_iter().map(with_terms).collect()
+}
+
+/// One thread's working space.
+pub struct Scratch {
+    terms: RowSets,
+    /// For each entrant, its draws in the low half and its positive draws in the high half.
+    counts: Vec<u64>,
+}
+
 pub struct Solo {
+    /// By the rule's length, and their size less one.
+    subsets: Vec<[Vec<Subset>; EXACT]>,
     /// For each level and then for the positive class, the draws of each lane.
     sets: RowSets,
     n_lanes: usize,
@@ -55,47 +94,94 @@ impl Solo {
                 }
             }
         }
-        Ok(Some(Self { sets, n_lanes }))
+        let subsets =
+            (0..=LONGEST).map(|length| std::array::from_fn(|size| subsets(length, size + 1))).collect();
+        Ok(Some(Self { subsets, sets, n_lanes }))
+    }
+
+    pub fn scratch(&self) -> Scratch {
+        let counts = vec![0; self.subsets[LONGEST][EXACT - 1].len()];
+        Scratch { terms: RowSets::empty(TERMS, self.sets.n_rows()), counts }
     }
 
     /// So few open lanes are quicker one by one, even if they are pure.
     pub fn few(&self) -> u32 {
-        (192 / self.sets.width()) as u32
+        (64 / self.sets.width()) as u32
     }
 
     /// The subset that the rule becomes, given that none of fewer than `size` conditions qualifies.
-    pub fn prune(&self, rule: &[u32], lane: usize, size: usize, tolerated: f32) -> u64 {
-        match self.sets.width() {
-            8 => self.search::<8>(rule, lane, size, tolerated),
-            16 => self.search::<16>(rule, lane, size, tolerated),
-            32 => self.search::<32>(rule, lane, size, tolerated),
-            _ => self.search::<64>(rule, lane, size, tolerated),
-        }
+    pub fn prune(
+        &self,
+        rule: &[u32],
+        lane: usize,
+        size: usize,
+        tolerated: f32,
+        scratch: &mut Scratch,
+    ) -> u64 {
+        let search = match self.sets.width() {
+            8 => Self::search::<8>,
+            16 => Self::search::<16>,
+            32 => Self::search::<32>,
+            _ => Self::search::<64>,
+        };
+        search(self, rule, lane, size, tolerated, scratch)
     }
 
-    fn search<const WORDS: usize>(&self, rule: &[u32], lane: usize, size: usize, tolerated: f32) -> u64 {
-        let set =
-            |level: usize| self.sets.get(level * self.n_lanes + lane).first_chunk().expect("a whole set");
-        let positives: &[u64; WORDS] = set(self.sets.n_sets() / self.n_lanes - 1);
-        let mut sets = [positives; MOST_CONDITIONS];
-        sets.iter_mut().zip(rule).for_each(|(place, &level)| *place = set(level as usize));
-        let sets = &sets[..rule.len()];
+    fn search<const WORDS: usize>(
+        &self,
+        rule: &[u32],
+        lane: usize,
+        size: usize,
+        tolerated: f32,
+        Scratch { terms, counts }: &mut Scratch,
+    ) -> u64 {
+        let (sets, terms) =
+            (self.sets.words().as_chunks::<WORDS>().0, terms.words_mut().as_chunks_mut::<WORDS>().0);
         Width::chosen().vectorize(
             #[inline(always)]
             || {
-                let mut best = Best { positives, spread: tolerated, count: 0, subset: 0 };
-                for size in size..sets.len().min(EXACT + 1) {
-                    best.try_subsets(sets, size);
-                    if best.count > 0 {
-                        return best.subset;
+                let positives = sets[sets.len() - self.n_lanes + lane];
+                for (at, &level) in rule.iter().enumerate() {
+                    terms[term(at, at)] = sets[level as usize * self.n_lanes + lane];
+                }
+                for next in size..rule.len().min(EXACT + 1) {
+                    if next == size.max(3) {
+                        for pair in &self.subsets[rule.len()][1] {
+                            let [a, b] = pair.terms.map(usize::from);
+                            let at = term(pair.bits.trailing_zeros() as usize, pair.bits.ilog2() as usize);
+                            terms[at] = shared(&terms[a], &terms[b]);
+                        }
+                    }
+                    let subsets = &self.subsets[rule.len()][next - 1];
+                    for (count, Subset { terms: [a, b], .. }) in counts.iter_mut().zip(subsets) {
+                        *count =
+                            counted(&shared(&terms[usize::from(*a)], &terms[usize::from(*b)]), &positives);
+                    }
+                    if let Some(at) = winner(counts, subsets.len(), tolerated) {
+                        return u64::from(subsets[at].bits);
                     }
                 }
-                let mut subset = !0 >> (64 - sets.len());
-                for _ in EXACT + 1..sets.len() {
-                    best = Best { positives, spread: tolerated, count: 0, subset };
-                    best.try_dropping_one(sets, subset);
-                    if std::mem::replace(&mut subset, best.subset) == best.subset {
-                        break;
+                let mut subset: u64 = !0 >> (64 - rule.len());
+                for length in (EXACT + 2..=rule.len()).rev() {
+                    // The draws that fail no condition, and those that fail at most one.
+                    let (mut none, mut one) = ([!0; WORDS], [!0; WORDS]);
+                    for set in ones(subset).map(|at| &terms[term(at, at)]) {
+                        for word in 0..WORDS {
+                            one[word] = one[word] & set[word] | none[word];
+                            none[word] &= set[word];
+                        }
+                    }
+                    // Column order drops the last condition first.
+                    for (place, at) in ones(subset).enumerate() {
+                        let (mut draws, set) = (none, &terms[term(at, at)]);
+                        for word in 0..WORDS {
+                            draws[word] |= one[word] & !set[word];
+                        }
+                        counts[length - 1 - place] = counted(&draws, &positives);
+                    }
+                    match winner(counts, length, tolerated).and_then(|at| ones(subset).nth(length - 1 - at)) {
+                        Some(dropped) => subset ^= 1 << dropped,
+                        None => break,
                     }
                 }
                 subset
@@ -104,76 +190,26 @@ impl Solo {
     }
 }
 
-struct Best<'a, const WORDS: usize> {
-    positives: &'a [u64; WORDS],
-    spread: f32,
-    count: u32,
-    subset: u64,
+#[inline(always)]
+fn counted<const WORDS: usize>(draws: &[u64; WORDS], positives: &[u64; WORDS]) -> u64 {
+    let mut both = 0;
+    for word in 0..WORDS {
+        both += u64::from(draws[word].count_ones())
+            + (u64::from((draws[word] & positives[word]).count_ones()) << 32);
+    }
+    both
 }
 
-impl<const WORDS: usize> Best<'_, WORDS> {
-    /// The same contest, in the same arithmetic, as for tallies.
-    #[inline(always)]
-    fn enter(&mut self, draws: [u64; WORDS], subset: u64) {
-        let mut both = 0;
-        for (word, positives) in draws.iter().zip(self.positives) {
-            both += u64::from(word.count_ones()) + (u64::from((word & positives).count_ones()) << 32);
-        }
-        let (count, positives) = (both as u32, (both >> 32) as u32);
+/// The same contest, in the same arithmetic, as for tallies: each entrant becomes one number to minimise.
+#[inline(always)]
+fn winner(counts: &[u64], length: usize, tolerated: f32) -> Option<usize> {
+    let mut best = u64::MAX;
+    for (at, &both) in counts[..length].iter().enumerate() {
+        let (count, positives) = (both as i32, (both >> 32) as i32);
         let spread = positives.min(count - positives) as f32 / count as f32;
-        if spread <= self.spread && (spread < self.spread || count > self.count) {
-            // Keeps this a branch, which is rarely taken, so that entries need not wait for each other.
-            std::hint::black_box(());
-            (self.spread, self.count, self.subset) = (spread, count, subset);
-        }
+        best = best.min(u64::from(spread.to_bits()) << 32 | (!both & 0xffff) << 16 | at as u64);
     }
-
-    #[inline(always)]
-    fn try_subsets(&mut self, sets: &[&[u64; WORDS]], size: usize) {
-        let starts = |first: usize, chosen: usize| first..sets.len() + chosen + 1 - size;
-        for a in starts(0, 0) {
-            if size == 1 {
-                self.enter(*sets[a], 1 << a);
-                continue;
-            }
-            for b in starts(a + 1, 1) {
-                let (two, subset) = (shared(sets[a], sets[b]), 1 << a | 1 << b);
-                if size == 2 {
-                    self.enter(two, subset);
-                    continue;
-                }
-                for c in starts(b + 1, 2) {
-                    let (three, subset) = (shared(&two, sets[c]), subset | 1 << c);
-                    if size == 3 {
-                        self.enter(three, subset);
-                        continue;
-                    }
-                    for d in starts(c + 1, 3) {
-                        self.enter(shared(&three, sets[d]), subset | 1 << d);
-                    }
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn try_dropping_one(&mut self, sets: &[&[u64; WORDS]], subset: u64) {
-        // The draws that fail no condition, and those that fail at most one.
-        let (mut none, mut one) = ([!0; WORDS], [!0; WORDS]);
-        for at in ones(subset) {
-            for word in 0..WORDS {
-                one[word] = one[word] & sets[at][word] | none[word];
-                none[word] &= sets[at][word];
-            }
-        }
-        for at in ones(subset.reverse_bits()).map(|from_top| 63 - from_top) {
-            let mut draws = none;
-            for word in 0..WORDS {
-                draws[word] |= one[word] & !sets[at][word];
-            }
-            self.enter(draws, subset ^ 1 << at);
-        }
-    }
+    (f32::from_bits((best >> 32) as u32) <= tolerated).then_some(best as usize & 0xffff)
 }
 
 #[inline(always)]

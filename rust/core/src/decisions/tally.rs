@@ -8,7 +8,7 @@ use super::{Response, RowSets, Study};
 
 /// Longer rules are seldom asked for twice, and cover few rows.
 const LONGEST_REMEMBERED: usize = 3;
-const MOST_REMEMBERED: usize = 1 << 13;
+const MOST_REMEMBERED: usize = 1 << 12;
 
 #[derive(Clone)]
 #[repr(C, align(64))]
