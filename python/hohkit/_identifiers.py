@@ -14,9 +14,13 @@ _UNIT_WORDS = frozenset(
     | {"sample", "site", "station", "study", "subject"}
 )
 _SOURCE_WORDS = frozenset({"abstract", "author", "authors", "citation", "doi", "title", "url"})
+_ARTICLE_WORDS = frozenset({"article", "paper", "publication", "reference", "study"})
+_LABEL_WORDS = _KEY_WORDS | {"", "code", "name", "no", "nr", "number"}
 _TIME_WORDS = frozenset({"age", "date", "day", "days", "hour", "month", "time", "week", "year", "years"})
 # With fewer values than this, a measurement or a category may well have no repeats.
 _FEWEST_VALUES = 10
+# With fewer values, a column called Study more likely holds the kind of study.
+FEWEST_ARTICLES = 5
 
 
 def identifier_columns(table: pd.DataFrame) -> dict[Hashable, str]:
@@ -34,8 +38,19 @@ def identifier_columns(table: pd.DataFrame) -> dict[Hashable, str]:
     for position in sorted([*suspects, *np.flatnonzero(np.isin(kinds, list("OU")))]):
         name, values = table.columns[position], table.iloc[:, position].dropna()
         kind_of = _number_kind if kinds[position] in "iuf" else _text_kind
-        if len(values) >= _FEWEST_VALUES and (kind := kind_of(_words(name), values)):
+        if len(values) >= _FEWEST_VALUES and (kind := kind_of(words_of(name), values)):
             found[name] = kind
+    return found
+
+
+def article_columns(table: pd.DataFrame) -> list[Hashable]:
+    """Columns such as Title or Study_ID. They name articles, even where each value has many rows."""
+    found = []
+    for name in table.columns:
+        words = {word.removesuffix("id") for word in words_of(name)} - _LABEL_WORDS
+        named = words and words <= _ARTICLE_WORDS | _SOURCE_WORDS
+        if named and (words & _SOURCE_WORDS or table[name].nunique() >= FEWEST_ARTICLES):
+            found.append(name)
     return found
 
 
@@ -45,7 +60,7 @@ def left_out_note(columns: Mapping[Hashable, str]) -> str:
     return f"Left out as {what}: {', '.join(map(str, columns))}."
 
 
-def _words(name: Hashable) -> set[str]:
+def words_of(name: Hashable) -> set[str]:
     return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", str(name))}
 
 

@@ -61,6 +61,7 @@ class Plan:
             warnings.warn(f"{left_out_note(identifiers)} --keep brings a column back.", stacklevel=1)
         barred.update(map(str, identifiers))
         self.predictors = [name for name in columns if name not in barred]
+        self.kept = [name for name in self.predictors if name in kept]
 
         table = _chosen_rows(table, request.where)
         self.groups = _groups(table, by)
@@ -100,6 +101,7 @@ class Plan:
             self.name(response, group),
             self.request.seed,
             self.request.jobs,
+            self.kept,
         )
 
 

@@ -29,6 +29,8 @@ class Task:
     name: str = ""
     seed: int = 0
     jobs: int = -1
+    #: The predictors that the user asked for by name.
+    kept: list[str] = field(default_factory=list)
 
     @property
     def X(self) -> pd.DataFrame:
