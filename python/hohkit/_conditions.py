@@ -9,9 +9,7 @@ import numpy as np
 
 from ._columns import ColumnType, Schema
 from ._core import Trees
-
-# The flags of `Trees.arrays()`.
-MISSING_RIGHT, SET_LEFT, SET_RIGHT = 1, 4, 8
+from ._ensemble.nodes import MISSING_RIGHT, SET, SET_LEFT
 
 MOST_DRAWN_LEAVES = 300
 
@@ -76,7 +74,7 @@ def branches(tree: Trees, schema: Schema) -> Iterator[Branch]:
     """The nodes of a single tree, each before its children, and left before right."""
     arrays = tree.arrays()
     features, flags = arrays["feature"].tolist(), arrays["flags"].tolist()
-    with_set = np.flatnonzero(arrays["flags"] & (SET_LEFT | SET_RIGHT)).tolist()
+    with_set = np.flatnonzero(arrays["flags"] & SET).tolist()
     sets = dict(zip(with_set, np.split(arrays["set_levels"], arrays["set_sizes"].cumsum()), strict=False))
     waiting = [Branch(0, feature=features[0])]
     while waiting:
@@ -140,6 +138,11 @@ def p_text(p_value: float) -> str:
 def counted(count: float, noun: str) -> str:
     number = f"{count:,.0f}" if float(count).is_integer() else f"{count:,.1f}"
     return f"{number} {noun}" + ("" if count == 1 else "s")
+
+
+def series(items: Iterable[object]) -> str:
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def outline(parents: list[int], entries: list[list[str]]) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate, pairwise
+from statistics import median
 
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
@@ -25,12 +26,15 @@ LINE = 1.3 * SIZE
 PAD = 4.0
 MARGIN = 8.0
 
+#: The width of text that every box has room for.
+LEAST_ROOM = 86.0
+
 _GAP_ACROSS, _GAP_DOWN = 14.0, 5.0
 # Hinting and the viewer's own font can make a line a little wider than measured.
 _SLACK = 1.05
 _MOST_LINES = 12
-# Kept on one line.
-_P_VALUE = re.compile(r"p [<=] (?=[\d.]+$)")
+# A comparison stays on one line with its number.
+_COMPARISON = re.compile(r"(\bp )?[<=>≤] (?=-?\d)")
 _GLUE = "\N{NO-BREAK SPACE}"
 # Control characters have no glyph, and would break an SVG file.
 _BLANKS = re.compile(r"[\x00-\x20\x7f-\x9f]+")
@@ -58,7 +62,7 @@ class Box:
     details: list[str]
     footer: list[str]
     width: float
-    left: float = MARGIN
+    left: float
     top: float = 0.0
     children: list["Box"] = field(default_factory=list)
 
@@ -88,19 +92,22 @@ class Layout:
     bottom: float
 
 
-def lay_out(cards: list[Card], width: float, top: float = MARGIN, left: float = MARGIN) -> Layout:
+def lay_out(cards: list[Card], most_width: float, top: float = MARGIN, left: float = MARGIN) -> Layout:
     """Place the cards, each given after its parent: a column for each depth, and a row for each leaf."""
     n_leaves = len(cards) - len({card.parent for card in cards[1:]})
     if n_leaves > MOST_DRAWN_LEAVES:
         raise ValueError(f"Cannot draw {n_leaves:,} leaves legibly: the limit is {MOST_DRAWN_LEAVES}.")
-    room = width - 2 * PAD
+    depths, rooms = {-1: -1}, dict[int, float]()
+    for number, card in enumerate(cards):
+        depth = depths[number] = depths[card.parent] + 1
+        needed = max(text_width(card.title, bold=True), *map(text_width, [card.footer, *card.details])) + 1
+        rooms[depth] = min(most_width - 2 * PAD, max(rooms.get(depth, LEAST_ROOM), needed))
     boxes: list[Box] = []
-    for card in cards:
+    for number, card in enumerate(cards):
+        room = rooms[depths[number]]
         details = [line for detail in card.details for line in wrapped(detail, room)]
-        title = wrapped(card.title.replace(" <= ", " ≤ "), room, bold=True)
-        glued = _P_VALUE.sub(lambda found: found[0].replace(" ", _GLUE), card.footer)
-        footer = [line.replace(_GLUE, " ") for line in wrapped(glued, room)]
-        boxes.append(Box(card, title, details, footer, width, left))
+        title, footer = wrapped(card.title, room, bold=True), wrapped(card.footer, room)
+        boxes.append(Box(card, title, details, footer, room + 2 * PAD, left))
         if card.parent >= 0:
             boxes[-1].left = boxes[card.parent].right + _GAP_ACROSS
             boxes[card.parent].children.append(boxes[-1])
@@ -117,8 +124,16 @@ def _stack(box: Box, top: float) -> float:
     bottom = top - _GAP_DOWN
     for child in box.children:
         bottom = _stack(child, bottom + _GAP_DOWN)
-    box.top = max(top, (box.children[0].middle + box.children[-1].middle - box.height) / 2)
-    return max(bottom, box.top + box.height)
+    box.top = median(child.middle for child in box.children) - box.height / 2
+    overhang = max(0.0, top - box.top)
+    _lower(box, overhang)
+    return max(bottom + overhang, box.top + box.height)
+
+
+def _lower(box: Box, distance: float) -> None:
+    box.top += distance
+    for child in box.children if distance else ():
+        _lower(child, distance)
 
 
 def page(width: float, height: float) -> tuple[Picture, Axes]:
@@ -170,15 +185,21 @@ def draw_legend(axes: Axes, colours: dict[str, str], left: float, top: float, wi
         write(axes, left + x + LINE + 1, top + y, lines)
 
 
-def legend_height(names: list[str], width: float) -> float:
-    return max((y + LINE for _, y, _ in _legend_places(names, width)), default=0.0)
+def legend_size(names: list[str], width: float) -> tuple[float, float]:
+    """The width and height that a legend takes up, of the `width` that it may."""
+    ends = [(x + _entry_width(lines), y + LINE) for x, y, lines in _legend_places(names, width)]
+    return max((x for x, _ in ends), default=0.0), max((y for _, y in ends), default=0.0)
+
+
+def _entry_width(lines: list[str]) -> float:
+    return text_width("".join(lines)) + 2 * LINE
 
 
 def _legend_places(names: list[str], width: float) -> list[tuple[float, float, list[str]]]:
     places, x, y = [], 0.0, 0.0
     for name in names:
         lines = wrapped(name, width - 2 * LINE, most_lines=1)
-        length = text_width("".join(lines)) + 2 * LINE
+        length = _entry_width(lines)
         if x and x + length > width:
             x, y = 0.0, y + LINE + 2
         places.append((x, y, lines))
@@ -188,7 +209,13 @@ def _legend_places(names: list[str], width: float) -> list[tuple[float, float, l
 
 def wrapped(text: str, width: float, *, bold: bool = False, most_lines: int = _MOST_LINES) -> list[str]:
     """Lines no wider than `width`, broken at spaces or underscores, else at punctuation, else anywhere."""
-    rest, lines = _BLANKS.sub(" ", text).strip(), list[str]()
+    text = _BLANKS.sub(" ", text).strip().replace(" <= ", " ≤ ")
+    text = _COMPARISON.sub(lambda found: found[0].replace(" ", _GLUE), text)
+    return [line.replace(_GLUE, " ") for line in _lines(text, width, bold, most_lines)]
+
+
+def _lines(rest: str, width: float, bold: bool, most_lines: int) -> list[str]:
+    lines: list[str] = []
     while rest:
         last = len(lines) == most_lines - 1
         fits = _letters_that_fit(rest, width, bold)
@@ -213,7 +240,7 @@ def _letters_that_fit(text: str, width: float, bold: bool) -> int:
 
 
 def text_width(text: str, bold: bool = False) -> float:
-    return sum(_advance(letter, bold) for letter in text)
+    return sum(_advance(letter, bold) for letter in _BLANKS.sub(" ", text))
 
 
 @cache

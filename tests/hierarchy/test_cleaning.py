@@ -54,7 +54,7 @@ def test_identifiers_are_left_out_and_named_unless_asked_for(evidence):
     assert hk.machine_hoh(evidence, attributes=["Row"]).nodes["feature"][0] == "Row"
 
 
-@pytest.mark.parametrize("name", ["Title", "doi", "Publication", "Study_ID", "Paper no"])
+@pytest.mark.parametrize("name", ["Title", "doi", "Publication", "Study_ID", "Paper no", "articleid"])
 def test_a_few_articles_with_many_tests_do_not_split(name):
     table = pd.DataFrame({name: np.repeat(list("abcdef"), 20), "Response": np.repeat(list("SQSQSQ"), 20)})
     hoh = hk.machine_hoh(table)
@@ -98,17 +98,34 @@ def test_an_attribute_that_restates_the_verdict_is_pointed_out(evidence):
     evidence["Effect"] = evidence["Response"].map(
         {"supported": 1, "inconsistent": 0, "questioned": 2}
     ) + random.random(len(evidence))
-    restating = [note.split()[0] for note in hk.machine_hoh(evidence).notes if "restates" in note]
-    assert sorted(restating) == ["Effect", "Significant"]
+    hoh = hk.machine_hoh(evidence, study="Article")
+    assert hoh.left_out == dict.fromkeys(["Significant", "Effect"], "restates the verdict")
+    assert hoh.nodes["feature"][0] == "Habitat"
+    assert "We left out Significant and Effect" in hoh.methods()
+    # Under a name that could be a context, or when asked for, it splits, with a warning.
+    for hoh, name in (
+        (hk.machine_hoh(evidence.rename(columns={"Significant": "Island"})), "Island"),
+        (hk.machine_hoh(evidence, keep="Significant"), "Significant"),
+    ):
+        assert hoh.nodes["feature"][0] == name
+        assert f"a split by {name} may only restate the verdicts" in hoh.report().findings[0]
+    assert "Outcome" not in hk.machine_hoh(evidence.rename(columns={"Habitat": "Outcome"})).left_out
 
 
-def test_the_proportion_behind_the_tens_rule_restates_its_verdicts():
+def test_the_proportion_behind_the_tens_rule_does_not_split():
     tests = shared_table("invasion_hypotheses/evidence.csv").query("hypothesis == 'Tens rule'")
     name = "Observed_proportion_of_species_making_the_transition"
     tests[name] = pd.to_numeric(tests[name].str.replace(",", ".").str.rstrip("%"), errors="coerce")
     hoh = hk.machine_hoh(tests, "support_for_hypothesis")
-    assert hoh.notes[0].startswith(f"{name} all but restates")
-    assert "may only restate the verdicts" in hoh.report().findings[0]
+    assert hoh.notes[0].startswith(f"Left out {name}: it all but restates")
+    assert name not in set(hoh.nodes["feature"])
+
+
+def test_na_is_no_verdict_but_may_be_a_continent(evidence):
+    assert counts(["S", "NA", "n/a"]) == ([1, 0, 0], ["Left out: 2 rows with no verdict."])
+    hoh = hk.expert_hoh(evidence.fillna({"Continent": "NA"}), levels="Continent")
+    assert "Continent: NA" in set(hoh.nodes["label"])
+    assert hoh.notes[0].startswith("NA counts as a level of Continent")
 
 
 def test_numbers_with_a_stray_word_are_pointed_out(evidence):

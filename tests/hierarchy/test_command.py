@@ -54,8 +54,10 @@ def test_attributes_can_be_chosen_and_articles_never_split(hoh, evidence, tmp_pa
         tmp_path / "tests.csv", index=False
     )
     data = data_of(hoh("--json"))
-    assert "Left out as names of articles: Paper." in data["notes"]
+    assert data["left_out"]["Paper"] == "identifier"
     assert data["nodes"][0]["feature"] == "Habitat"
+    assert data_of(hoh("--keep", "Paper", "--json"))["nodes"][0]["feature"] == "Paper"
+    assert "Habitat" not in data_of(hoh("--exclude", "Habitat", "--json"))["settings"]["attributes"]
     assert data_of(hoh("--attribute", "Method", "--json"))["nodes"][0]["feature"] == "Method"
 
 
@@ -70,7 +72,6 @@ def test_verdicts_are_mapped(hoh):
         (["--levels", "Habitt"], "Did you mean 'Habitat'"),
         (["--response", "Taxon"], "not a known verdict"),
         (["--grow"], "--levels or --expert"),
-        (["--levels", "Habitat", "--stability"], "Add --grow"),
         (["--verdict", "yes"], "VALUE=VERDICT"),
         (["--alpha", "2"], "alpha must be"),
     ],

@@ -97,6 +97,21 @@ def test_gaps_are_the_combinations_with_few_tests(evidence):
         assert gaps.set_index(names)["n"].to_dict() == expected
 
 
+def test_gaps_say_how_many_tests_they_do_not_count(evidence, legible):
+    hoh = hk.expert_hoh(evidence, levels=["Taxon", "Continent", "Habitat"])
+    words = f"Not counted: {evidence['Continent'].isna().sum()} tests"
+    assert words in str(hoh)
+    assert words in " ".join(legible(hoh.plot_gaps()))
+
+
+def test_a_few_lucky_tests_are_not_the_strongest_support():
+    verdicts = {"lucky": "S" * 5, "solid": "S" * 45 + "Q" * 5, "poor": "S" * 5 + "Q" * 45, "unlucky": "Q" * 5}
+    table = pd.DataFrame([(a, v) for a, each in verdicts.items() for v in each], columns=["A", "Response"])
+    _, strongest, weakest = hk.expert_hoh(table, levels="A").report().findings
+    assert strongest == "Strongest support: 90% (79-96) in the 50 tests of [3] A: solid."
+    assert weakest.endswith("A: poor.")
+
+
 def test_a_declared_level_is_a_gap_and_an_impossible_combination_is_not(evidence):
     coarse = {"attribute": "Habitat", "merge": {"aquatic": ["freshwater", "marine"]}}
     assert hk.expert_hoh(evidence, levels=[coarse, "Habitat"]).gaps().empty

@@ -28,6 +28,7 @@ def test_by_default_only_comparison_and_asia_remain(enemy_release):
     hoh = hk.machine_hoh(enemy_release)
     assert hoh.nodes["feature"].dropna().tolist() == ["Comparison", "Asia"]
     assert hoh.runner_ups.query("node == 1")["attribute"].iloc[0] == "Method"
+    assert "runner-up Method" in str(hoh)
 
 
 def test_nodes_studies_and_apply_agree(evidence):
@@ -83,11 +84,11 @@ def test_a_branch_says_how_many_of_its_tests_do_not_report_the_attribute(evidenc
 def test_no_split_is_a_result(evidence):
     hoh = hk.machine_hoh(evidence, attributes=["Taxon", "Indicator"])
     assert len(hoh.nodes) == 1
-    assert "No split: no attribute divides" in str(hoh)
+    assert "No split at alpha = 0.05. The closest is" in str(hoh)
     assert not hoh.apply(evidence).any()
     assert hoh.gaps().empty
     assert "at least 20 tests" in str(hk.machine_hoh(evidence[:15]))
-    assert "No split" in str(hk.machine_hoh(evidence[["Response"]]))
+    assert "no column can serve" in str(hk.machine_hoh(evidence[["Response"]]))
 
 
 @pytest.mark.parametrize("scale", [10, 1e-200, 1e200])
@@ -174,6 +175,7 @@ def test_methods_state_the_settings_that_were_used(evidence):
         (None, {"response": "Respons"}, ValueError, "Did you mean 'Response'"),
         (None, {"attributes": ["Habitt"]}, ValueError, "Did you mean 'Habitat'"),
         (None, {"attributes": ["Response"]}, ValueError, "'Response' holds the verdicts"),
+        (None, {"exclude": "Habitt"}, ValueError, "Did you mean 'Habitat'"),
         (None, {"study": "Paper"}, ValueError, "no column 'Paper'"),
         (None, {"weights": "Habitat"}, TypeError, "'Habitat' must hold numbers"),
         (None, {"weights": [1, 2]}, ValueError, "lengths must match"),

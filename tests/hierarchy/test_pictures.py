@@ -52,6 +52,16 @@ def test_bars_and_words_show_the_nodes(evidence, legible):
     )
 
 
+def test_plans_that_differ_by_branch_and_by_depth_are_legible(evidence, legible):
+    levels = [{"attribute": "Habitat", "under": {"marine": [], "freshwater": ["Year", "Taxon"]}}, "Method"]
+    ragged, flat = (hk.expert_hoh(evidence, levels=each) for each in (levels, "Taxon"))
+    assert {"Habitat", "[1] freshwater"} <= set(legible(ragged.plot()))
+    assert any(
+        text.endswith("Method:") or "Method: experimental" in text for text in legible(ragged.plot_gaps())
+    )
+    assert {"Taxon", *evidence["Taxon"]} <= set(legible(flat.plot_gaps()))
+
+
 def test_a_single_node_says_that_nothing_splits(evidence, legible):
     assert "no attribute that splits" in " ".join(
         legible(hk.machine_hoh(evidence, attributes="Taxon").plot())

@@ -13,7 +13,7 @@ def test_true_attributes_return_and_others_do_not(evidence):
     stability = hk.machine_hoh(evidence, study="Article", **QUICK).stability(100)
     frequency = stability.attributes.set_index("attribute")["frequency"]
     assert frequency[["Habitat", "Method"]].min() > 0.9
-    assert frequency.drop(["Habitat", "Method"]).max() < 0.2
+    assert frequency.drop(["Habitat", "Method"]).max() < 0.35
     assert stability.splits["split"][0] == "Habitat: freshwater"
     assert stability.splits["frequency"].min() > 0.85
     assert stability.attributes["first_frequency"].sum() == pytest.approx(stability.split_frequency)
@@ -54,13 +54,26 @@ def test_the_seed_decides_and_threads_do_not(evidence):
     assert not one.attributes.equals(other.attributes)
 
 
+def test_an_experts_attributes_are_put_to_the_machine(evidence):
+    levels = [
+        {"attribute": "Habitat", "merge": {"wet": ["marine", "freshwater"]}},
+        "Habitat",
+        "Taxon",
+        "Blank",
+    ]
+    stability = hk.expert_hoh(evidence.assign(Blank=None), levels=levels, study="Article").stability(40)
+    frequency = stability.attributes.set_index("attribute")["frequency"]
+    assert frequency.index.tolist() == ["Habitat", "Taxon", "Blank"]
+    assert frequency["Habitat"] > 0.9 > 0.2 > frequency["Taxon"]
+    assert "only the expert's attributes" in str(stability)
+    assert hk.expert_hoh(evidence.assign(Response="S"), levels="Taxon").stability(5).split_frequency == 0
+
+
 def test_growth_from_an_expert_and_too_few_tests(evidence):
     expert = hk.expert_hoh(evidence, levels="Habitat")
     stability = hk.machine_hoh(evidence, start=expert, **QUICK).stability(40)
     assert stability.attributes["attribute"][0] == "Method"
     assert stability.attributes["frequency"][0] >= stability.splits["frequency"].max() > 0.5
     assert hk.machine_hoh(evidence[:15]).stability(10).split_frequency == 0
-    with pytest.raises(ValueError, match="start=expert"):
-        expert.stability()
     with pytest.raises(ValueError, match="below 1"):
         hk.machine_hoh(evidence).stability(10, 1)

@@ -1,6 +1,5 @@
 """`hohkit hoh`: a hierarchy of hypotheses from a table of tests."""
 
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -106,16 +105,13 @@ def hoh(
     if levels or expert:
         start = expert_hoh(task.table, levels=expert or columns_named(levels, list(task.table)), **given)
         if not (grow or compare):
-            if stability:
-                raise ValueError(
-                    "--stability regrows the machine's splits. Add --grow, or leave out the levels."
-                )
-            return start.report()
+            return start.report(start.stability(stability, **run) if stability else None)
         given = start._evidence.given
-    roles = given["response"] or "Response", given["weights"], given["study"]
     machine = machine_hoh(
         task.table,
-        attributes=attributes or _candidates(task, roles),
+        attributes=attributes or None,
+        exclude=[name for name in task.table if name not in task.predictors],
+        keep=task.kept,
         multivalued=None if whole_cells else multivalued or "auto",
         start=start if grow else None,
         **given,
@@ -125,15 +121,6 @@ def hoh(
     if start and compare:
         return compare_hierarchies(start, machine, **run).report()
     return machine.report(machine.stability(stability, **run) if stability else None)
-
-
-def _candidates(task: Task, roles: tuple[str | None, ...]) -> list[str]:
-    from hohkit._hierarchy.selection import article_columns
-
-    names = [name for name in task.X.columns if name not in roles]
-    if articles := article_columns(task.table, names):
-        warnings.warn(f"Left out as names of articles: {', '.join(map(str, articles))}.", stacklevel=1)
-    return [name for name in names if name not in articles]
 
 
 def _meanings(pairs: tuple[str, ...]) -> dict[str, str] | None:

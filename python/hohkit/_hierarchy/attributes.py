@@ -13,6 +13,7 @@ import pandas as pd
 from hohkit._checks import require_known
 from hohkit._columns import ColumnType
 
+from .evidence import as_list
 from .lists import ListReader
 from .spelling import Cells, key, tidy, usual_spellings
 
@@ -63,7 +64,7 @@ class Named(Attribute):
     @classmethod
     def of(cls, column: pd.Series, cells: Cells, order: pd.Series | None = None) -> Self:
         """Levels in alphabetical order, unless the column declares its own or `order` lists them."""
-        spellings = usual_spellings(cells.texts, cells.counts)
+        spellings = cells.spellings()
         ordered = False
         if isinstance(column.dtype, pd.CategoricalDtype):
             ordered, order = bool(column.cat.ordered), column.cat.categories.to_series()
@@ -77,11 +78,11 @@ class Named(Attribute):
     def encode(self, column: pd.Series) -> np.ndarray:
         return _look_up(Cells.of(column), self.positions, self.type)
 
-    def merging(self, groups: Mapping[Any, Sequence[Any]]) -> Self:
+    def merging(self, groups: Mapping[Any, Any]) -> Self:
         """With each group of levels as one level, under the group's name."""
         new_names: dict[Any, str] = {}
         for name, members in groups.items():
-            for member in members:
+            for member in as_list(members):
                 if key(member) not in self.positions:
                     require_known(member, self.type.levels, f"{self.column} level")
                 level = self.type.levels[self.positions[key(member)]]

@@ -7,28 +7,24 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hohkit._checks import listing
-from hohkit._conditions import counted, p_text
-from hohkit._identifiers import FREE_TEXT, IDENTIFIER, left_out_note
+from hohkit._conditions import counted, p_text, series
+from hohkit._identifiers import FEWEST_ARTICLES, FREE_TEXT, IDENTIFIER, article_columns, left_out_note
 
 from .attributes import Attribute, Listed, Named, listed_values
 from .evidence import Evidence
 from .lists import ListReader
 from .nodes import Node
-from .selection import CONSTANT, EMPTY, Selection
+from .restating import restates
+from .selection import CONSTANT, EMPTY, RESULT, Selection
 from .spelling import Cells, near_duplicates
 
 if TYPE_CHECKING:
     from .result import Hierarchy
 
-# The share of wrong guesses at a verdict that knowing an attribute must prevent.
-_RESTATING = 0.75
-_FEWEST_WRONG_GUESSES = 7
-_BIN_COUNTS = 5, 8, 12, 20
 _MOST_SHOWN = 5
-_FEWEST_ARTICLES, _FEWEST_NUMBERS = 5, 6
+_FEWEST_NUMBERS = 6
 _NUMBER = re.compile(r"[-+]?[\d.,]+ ?%?")
 _FEW_TESTS, _MANY_RARE_LEVELS = 5, 3
-_ARTICLE_WORDS = ("publication", "article", "paper", "doi", "reference", "citation", "title", "study")
 _UNADJUSTED = (
     "The p-values are not adjusted for the number of attributes, so splits arise by chance far more often."
 )
@@ -39,6 +35,7 @@ def cautions(hierarchy: "Hierarchy") -> list[str]:
     used = [node.attribute for node in nodes if node.attribute]
     attributes = list(dict.fromkeys([*used, *(growth.selection.attributes if growth else ())]))
     return [
+        *(_results_left_out(growth.selection) if growth else ()),
         *_restating(attributes, evidence),
         *_rows_left_out(evidence),
         *_mostly_unreported(nodes),
@@ -47,6 +44,7 @@ def cautions(hierarchy: "Hierarchy") -> list[str]:
         *([_UNADJUSTED] if growth and not growth.options.adjust else ()),
         *(_shared_articles(evidence, growth.selection) if growth else ()),
         *_numbers_as_text(attributes),
+        *_gaps_as_text(attributes),
         *_spellings(attributes, evidence),
         *_lists(attributes, used),
         *(_columns_left_out(growth.selection) if growth else ()),
@@ -67,21 +65,29 @@ def _columns_left_out(selection: Selection) -> Iterator[str]:
         name: why for name, why in selection.left_out.items() if why in (IDENTIFIER, FREE_TEXT)
     }:
         yield left_out_note(identifying)
-    for reason in CONSTANT, EMPTY:
-        names = [str(name) for name, why in selection.left_out.items() if why == reason]
-        if len(names) > _MOST_SHOWN:
-            yield f"Ignored {len(names):,} {reason} columns."
-        elif names:
-            yield f"Ignored as {reason}: {', '.join(names)}."
+    ignored = [
+        f"{len(names):,} {reason} columns" if len(names) > _MOST_SHOWN else f"{series(names)} ({reason})"
+        for reason in (CONSTANT, EMPTY)
+        if (names := selection.left_out_as(reason))
+    ]
+    if ignored:
+        yield f"Ignored: {'; '.join(ignored)}."
+
+
+def _results_left_out(selection: Selection) -> Iterator[str]:
+    for name in selection.left_out_as(RESULT):
+        yield (
+            f"Left out {name}: it all but restates the verdict, and its name suggests a result "
+            "rather than a context. The keep option brings it back."
+        )
 
 
 def _shared_articles(evidence: Evidence, selection: Selection) -> Iterator[str]:
     if evidence.articles is not None:
         return
-    unused = evidence.table.columns.difference(selection.columns, sort=False)
-    for name in (name for word in _ARTICLE_WORDS for name in unused if word in str(name).casefold()):
+    for name in (name for name in article_columns(evidence.table) if name not in selection.columns):
         counts = Cells.of(evidence.table[name]).counts
-        if _FEWEST_ARTICLES <= len(counts) < 0.9 * sum(counts):
+        if FEWEST_ARTICLES <= len(counts) < 0.9 * sum(counts):
             yield (
                 f"The tests count as independent, but {sum(counts):,} of them share {len(counts):,} values "
                 f"of {name}. If it names their articles, give it as the study, or p-values may be too small."
@@ -119,52 +125,19 @@ def _weak_evidence(nodes: Sequence[Node], alpha: float) -> Iterator[str]:
                 f"({p_text(node.split.p_value)}). Check its stability before you report it."
             )
     if len(nodes) == 1 and nodes[0].trials:
-        yield (
-            "No split does not show that the hypothesis holds equally "
-            "everywhere: the tests may be too few to tell."
-        )
+        yield "The hypothesis need not hold equally everywhere: the tests may be too few to tell."
 
 
 def restating_columns(attributes: Iterable[Attribute], evidence: Evidence) -> list[Hashable]:
-    return list(dict.fromkeys(each.column for each in attributes if _restates(each, evidence.verdicts)))
+    return list(dict.fromkeys(each.column for each in attributes if restates(each, evidence.verdicts)))
 
 
 def _restating(attributes: Sequence[Attribute], evidence: Evidence) -> Iterator[str]:
     for name in restating_columns(attributes, evidence):
         yield (
             f"{name} all but restates the verdict. If the verdicts were derived from it, "
-            "a split by it says nothing: leave it out."
+            "a split by it says nothing: exclude it."
         )
-
-
-def _restates(attribute: Attribute, verdicts: np.ndarray) -> bool:
-    known = ~np.isnan(attribute.values)
-    values, verdicts = attribute.values[known], verdicts[known]
-    if 2 * len(values) < len(known):
-        return False
-    if attribute.type.levels:
-        return _gives_away(values, verdicts)
-    edges = (np.quantile(values, np.arange(1, count) / count) for count in _BIN_COUNTS)
-    return any(_gives_away(np.searchsorted(each, values), verdicts) for each in edges)
-
-
-def _gives_away(values: np.ndarray, verdicts: np.ndarray) -> bool:
-    cells = 3 * values.astype(int) + verdicts
-    supported, inconsistent, questioned = (
-        np.bincount(cells, minlength=cells.max() // 3 * 3 + 3).reshape(-1, 3).T
-    )
-    contrasts = (
-        (supported, questioned),
-        (supported, inconsistent + questioned),
-        (questioned, supported + inconsistent),
-    )
-    for one, other in contrasts:
-        blind = min(one.sum(), other.sum())
-        # Each test is guessed from the others of its level, and a tie is a coin's toss.
-        wrong = (one * (1 + np.sign(other - one + 1)) + other * (1 + np.sign(one - other + 1))).sum() / 2
-        if blind >= _FEWEST_WRONG_GUESSES and wrong <= (1 - _RESTATING) * blind:
-            return True
-    return False
 
 
 def _numbers_as_text(attributes: Sequence[Attribute]) -> Iterator[str]:
@@ -176,7 +149,14 @@ def _numbers_as_text(attributes: Sequence[Attribute]) -> Iterator[str]:
             yield f"{attribute.column} looks like numbers but was read as categories{because}."
 
 
+def _gaps_as_text(attributes: Sequence[Attribute]) -> Iterator[str]:
+    """Not read as missing, because NA may be North America."""
+    if names := dict.fromkeys(each.column for each in attributes if {"NA", "N/A"} & {*each.type.levels}):
+        yield f"NA counts as a level of {series(names)}. If it means not reported, empty those cells."
+
+
 def _spellings(attributes: Sequence[Attribute], evidence: Evidence) -> Iterator[str]:
+    joined: list[list[str]] = []
     for name, attribute in {each.column: each for each in attributes}.items():
         if not isinstance(attribute, Named | Listed):
             continue
@@ -190,8 +170,9 @@ def _spellings(attributes: Sequence[Attribute], evidence: Evidence) -> Iterator[
         by_key: dict[str, list[str]] = {}
         for text in sorted(set(spelled)):
             by_key.setdefault(text.casefold(), []).append(text)
-        if groups := [group for group in by_key.values() if len(group) > 1]:
-            yield f"{name} has levels that differ only in case and were read as one: {_groups_text(groups)}."
+        joined += [group for group in by_key.values() if len(group) > 1 and group not in joined]
+    if joined:
+        yield f"Read as one level, as they differ only in case: {_groups_text(joined)}."
 
 
 def _groups_text(groups: list[list[str]]) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hohkit._checks import require_integer, seed_of
-from hohkit._conditions import MOST_DRAWN_LEAVES, p_text
+from hohkit._conditions import MOST_DRAWN_LEAVES, p_text, series
 from hohkit._files import PathLike
 from hohkit._report import Figure, Printed, Report, Reportable, Section, Table, as_text
 from hohkit._saved import Saved
@@ -17,7 +17,7 @@ from hohkit._saved import Saved
 from .held_out import BASELINE, Builder, held_out_scores
 from .report import links_of, settings_of, studies_table
 from .result import Hierarchy
-from .wording import outline_of, series
+from .wording import outline_of
 
 if TYPE_CHECKING:
     from hohkit._figures import Picture
@@ -143,7 +143,7 @@ class Comparison(Saved, Reportable):
 
     def plot(self, path: PathLike | None = None, *, colours: Any = None) -> "Picture":
         """Draw the two hierarchies side by side. The options are those of `Hierarchy.plot`."""
-        from .plots import plot_hierarchies
+        from .pictures.boxes import plot_hierarchies
 
         return plot_hierarchies(self._titled(), path, colours)
 
@@ -155,11 +155,17 @@ class Comparison(Saved, Reportable):
         cells = self.overlap.stack().rename("n").reset_index().query("n > 0")
         for name, hierarchy in ("expert", self.expert), ("machine", self.machine):
             cells[name] = hierarchy.nodes["rule"].to_numpy()[cells[name]]
-        scores = Table(self.scores, "Held-out verdicts", key="scores", printed=len(self.scores))
+        means = self.scores.pivot_table("mean", "model", "metric", sort=False).reset_index()
+        headings = {"brier": "Brier score", "log_loss": "log loss"}
+        formats = {"brier": ".3f", "log_loss": ".3f", "accuracy": ".0%"}
+        scores = [
+            Table(means, "Held-out verdicts", printed=len(means), headings=headings, formats=formats),
+            Table(self.scores, "With standard errors, and the change from no hierarchy", key="scores"),
+        ]
         outlines = [Printed(f"{name}\n{outline_of(each)}") for name, each in self._titled()]
         sections = [
             Section("Hierarchies", [*outlines, *([picture] if drawable else [])]),
-            Section("Prediction", ["Lower is better for the Brier score and the log loss.", scores]),
+            Section("Prediction", ["Lower is better for the Brier score and the log loss.", *scores]),
             Section("Attributes", [Table(self.attributes, key="attributes")]),
             Section("Overlap of the leaves", [Table(cells, key="overlap")]),
             Section("Within the expert's leaves", [Table(self.within, key="within")]),
@@ -205,8 +211,8 @@ class Comparison(Saved, Reportable):
         splits = self.within[self.within["splits"]]
         for row in splits.itertuples():
             yield (
-                f"Within the expert's leaf {row.rule}, the verdicts differ by "
-                f"{row.attribute} ({p_text(row.p_value)})."
+                f"The verdicts differ by {row.attribute} ({p_text(row.p_value)}) "
+                f"within the expert's leaf [{row.node}] {row.rule}."
             )
         if splits.empty:
             yield "The machine finds nothing further within the expert's leaves."

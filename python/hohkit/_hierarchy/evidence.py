@@ -116,6 +116,13 @@ def column_of(table: pd.DataFrame, name: Any) -> pd.Series:
     return table[name]
 
 
+def as_list(values: Any) -> list[Any]:
+    """An argument that takes none, one or several."""
+    if values is None:
+        return []
+    return list(values) if np.iterable(values) and not isinstance(values, str) else [values]
+
+
 def _named_or_given(table: pd.DataFrame, values: Any, role: str) -> pd.Series:
     if np.ndim(values) == 0:
         return column_of(table, values)
@@ -131,7 +138,7 @@ def _named_or_given(table: pd.DataFrame, values: Any, role: str) -> pd.Series:
 def _read_verdicts(column: pd.Series, meanings: Mapping[Any, Any] | None) -> np.ndarray:
     if not isinstance(meanings, Mapping | None):
         raise TypeError("verdicts must map each value to its verdict, such as {'yes': 'supported'}.")
-    spellings = dict(_SPELLINGS)
+    spellings = _SPELLINGS | dict.fromkeys(["na", "n/a"], _NO_VERDICT)
     for value, meaning in (meanings or {}).items():
         if meaning is None or key(meaning) == "none":
             spellings[key(value)] = _NO_VERDICT

@@ -10,7 +10,7 @@ import numpy as np
 from hohkit._conditions import Condition
 
 from .evidence import Evidence, with_defaults
-from .nodes import MISSING, Node, branch_codes
+from .nodes import MISSING, Node
 from .plan import Step, read_plan, steps_below, steps_of
 from .result import Hierarchy
 
@@ -61,7 +61,7 @@ def expert_hoh(
         levels = plan["levels"]
     given = with_defaults(plan, response=response, verdicts=verdicts, weights=weights, study=study)
     tests = Evidence.of(evidence, **given)
-    steps = () if levels is None else steps_of(levels, tests.table, tests.response)
+    steps = steps_of(levels, tests.table, tests.response)
     if not steps:
         raise ValueError("levels must name at least one attribute, such as levels=['Habitat', 'Method'].")
     nodes: list[Node] = []
@@ -75,7 +75,8 @@ def _nest(node: Node, steps: Sequence[Step], nodes: list[Node]) -> None:
     nodes.append(replace(node, attribute=attribute))
     if attribute is None:
         return
-    codes = branch_codes(attribute.values[node.rows])
+    # The evidence's own levels are never negative, so only NaN gives way here.
+    codes = np.fmax(attribute.values.take(node.rows), MISSING).astype(np.int32)
     occurring = np.flatnonzero(np.bincount(codes - MISSING)) + MISSING
     present = sorted(occurring.tolist(), key=lambda code: code == MISSING)
     if len(nodes) + len(present) > _MOST_NODES:

@@ -7,9 +7,14 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from hohkit._conditions import counted
+
 from .attributes import Attribute, Binned
 from .nodes import Node
 from .plan import Step, steps_below
+
+#: An attribute, and a position in its levels.
+Level = tuple[Attribute, int]
 
 _MOST_COMBINATIONS = 100_000
 _MOST_MACHINE_ATTRIBUTES = 3
@@ -18,7 +23,7 @@ _MOST_MAP_ROWS, _MOST_MAP_COLUMNS = 80, 30
 
 @dataclass(frozen=True)
 class Combination:
-    path: tuple[tuple[Attribute, int], ...]
+    path: tuple[Level, ...]
     n: int
 
 
@@ -32,9 +37,7 @@ def combinations(steps: Sequence[Step], n_rows: int) -> list[Combination]:
     return found
 
 
-def _walk(
-    steps: Sequence[Step], rows: np.ndarray, path: tuple[tuple[Attribute, int], ...]
-) -> Iterator[Combination]:
+def _walk(steps: Sequence[Step], rows: np.ndarray, path: tuple[Level, ...]) -> Iterator[Combination]:
     if not steps:
         yield Combination(path, len(rows))
         return
@@ -44,7 +47,7 @@ def _walk(
         yield from _walk(steps_below(steps, code), rows[values == code], (*path, (attribute, code)))
 
 
-def _possible_levels(attribute: Attribute, path: tuple[tuple[Attribute, int], ...]) -> Iterable[int]:
+def _possible_levels(attribute: Attribute, path: tuple[Level, ...]) -> Iterable[int]:
     """Where a column is divided again, more finely, only the levels within the coarser one can occur."""
     coarser = [step.values == code for step, code in path if step.name == attribute.name]
     if not coarser:
@@ -60,6 +63,14 @@ def gap_table(found: Sequence[Combination], fewer_than: int) -> pd.DataFrame:
         {step.name: step.type.levels[code] for step, code in each.path} | {count: each.n} for each in gaps
     ]
     return pd.DataFrame(rows, columns=[*names, count]).astype({count: int})
+
+
+def uncounted_text(found: Sequence[Combination], n_rows: int) -> str:
+    """Without it, a combination whose tests leave an attribute unreported would pass for untested."""
+    count = n_rows - sum(each.n for each in found)
+    return (
+        f"Not counted: {counted(count, 'test')} with one of these attributes not reported." if count else ""
+    )
 
 
 def fits_a_map(found: Sequence[Combination]) -> bool:

@@ -20,6 +20,8 @@ def machine_hoh(
     weights: Any = None,
     study: Any = None,
     *,
+    exclude: Any = None,
+    keep: Any = None,
     verdicts: Mapping[Any, Any] | None = None,
     multivalued: Any = "auto",
     start: Hierarchy | None = None,
@@ -37,11 +39,14 @@ def machine_hoh(
     response : str, default "Response"
         The column of verdicts. Rows without one are left out, and counted.
     attributes : list of str, optional
-        The columns that may split. By default, all but identifiers and free text.
+        The columns that may split. By default, all but identifiers, free text, and results that restate
+        the verdict. The hierarchy's `left_out` names these.
     weights : str or array, optional
         Each test's quality. The scale does not matter, and a test of weight 0 is left out.
     study : str or array, optional
         Each test's article. P-values and intervals then allow for the agreement within articles.
+    exclude, keep : list of str, optional
+        Columns that must not split, and columns that may though they would be left out by default.
     verdicts : dict, optional
         Maps other spellings to "supported", "inconsistent", "questioned", or None for no verdict.
     multivalued : "auto", list of str, dict or None, default "auto"
@@ -79,6 +84,6 @@ def machine_hoh(
             f"Column {tests.response!r} has only one class of verdict, {VERDICTS[tests.verdicts[0]]}. "
             "At least two are needed."
         )
-    selection = Selection.of(tests, attributes, multivalued, options.min_samples_leaf)
+    selection = Selection.of(tests, attributes, exclude, keep, multivalued, options.min_samples_leaf)
     growth = Growth(selection, options, seed_of(random_state), start._nodes if start else ())
     return Hierarchy(tests, growth.grow(tests, None, n_jobs, progress), start._steps if start else (), growth)

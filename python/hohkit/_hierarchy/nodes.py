@@ -72,11 +72,6 @@ def columns_of(attributes: Sequence[Attribute], values: Sequence[np.ndarray] | N
     return Columns(schema, np.array(values or [each.values for each in attributes]).T)
 
 
-def branch_codes(values: np.ndarray) -> np.ndarray:
-    """An expert's branch for each value: its level, `MISSING`, or one lower for a level never seen."""
-    return np.where(np.isnan(values), MISSING, np.where(values < 0, MISSING - 1, values)).astype(int)
-
-
 def route(nodes: Sequence[Node], n_rows: int, values_of: Callable[[Attribute], np.ndarray]) -> np.ndarray:
     """The deepest node that each row reaches. Only the attributes that split a node are read."""
     values = {each: values_of(each) for each in dict.fromkeys(node.attribute for node in nodes) if each}
@@ -84,9 +79,11 @@ def route(nodes: Sequence[Node], n_rows: int, values_of: Callable[[Attribute], n
     for number, node in enumerate(nodes):
         parent = nodes[node.parent]
         if node.condition and parent.attribute and not parent.split:
-            code = node.condition.levels[0] if node.condition.levels else MISSING
             rows = np.flatnonzero(reached == node.parent)
-            reached[rows[branch_codes(values[parent.attribute][rows]) == code]] = number
+            here = values[parent.attribute][rows]
+            reached[rows[here == node.condition.levels[0] if node.condition.levels else np.isnan(here)]] = (
+                number
+            )
         if node.graft and len(rows := np.flatnonzero(reached == number)):
             attributes = node.graft.attributes
             columns = columns_of(attributes, [values.get(each, unread)[rows] for each in attributes])
@@ -106,7 +103,12 @@ def rules(nodes: Sequence[Node], most_levels: int | None = None) -> list[str]:
 
 
 def node_table(nodes: Sequence[Node], evidence: Evidence) -> pd.DataFrame:
-    counts = np.array([np.bincount(evidence.verdicts[node.rows], minlength=3) for node in nodes])
+    counts = np.zeros((len(nodes), 3), int)
+    for number, node in reversed(list(enumerate(nodes))):
+        if node.attribute is None:
+            counts[number] = np.bincount(evidence.verdicts.take(node.rows), minlength=3)
+        if number:
+            counts[node.parent] += counts[number]
     shares = shares_with_intervals(evidence, [node.rows for node in nodes], counts)
     table = {
         "id": np.arange(len(nodes)),
@@ -122,7 +124,7 @@ def node_table(nodes: Sequence[Node], evidence: Evidence) -> pd.DataFrame:
         "not_reported": [node.n_missing for node in nodes],
     }
     if evidence.articles is not None:
-        table["articles"] = [len(np.unique(evidence.articles[node.rows])) for node in nodes]
+        table["articles"] = [len(pd.unique(evidence.articles[node.rows])) for node in nodes]
     for position, verdict in enumerate(VERDICTS):
         for name, values in zip(("share", "low", "high"), shares[:, position].T, strict=True):
             table[f"{verdict}_{name}"] = values

@@ -13,7 +13,7 @@ from hohkit._checks import require_integer, require_known
 from hohkit._files import PathLike
 
 from .attributes import Attribute, Binned, Listed, Named, listed_values, read_attribute
-from .evidence import column_of
+from .evidence import as_list, column_of
 from .lists import ListReader
 from .nodes import MISSING
 from .spelling import NOT_REPORTED, Cells, key, tidy
@@ -55,7 +55,7 @@ def read_plan(path: PathLike) -> dict[str, Any]:
 
 
 def steps_of(levels: Any, table: pd.DataFrame, response: Hashable) -> tuple[Step, ...]:
-    entries = [levels] if isinstance(levels, str | Mapping) or not np.iterable(levels) else list(levels)
+    entries = [levels] if isinstance(levels, Mapping) else as_list(levels)
     return tuple(_step(entry, table, response) for entry in entries)
 
 
@@ -93,7 +93,7 @@ def _attribute(column: pd.Series, level: Mapping[str, Any]) -> Attribute:
             return _binned(attribute, _DEFAULT_BINS, None)
         attribute = _each_value(column, attribute)
     groups = _mapping(level, "merge", "the levels that it joins")
-    return attribute.merging({name: _as_list(members) for name, members in groups.items()})
+    return attribute.merging(groups) if groups else attribute
 
 
 def _each_value(column: pd.Series, measured: Attribute) -> Named:
@@ -128,7 +128,7 @@ def _binned(attribute: Attribute, bins: Any, labels: Any) -> Binned:
         cuts = np.unique(np.quantile(known, np.arange(1, count) / count, method="inverted_cdf"))
         cuts = cuts[:-1] if len(cuts) > 1 and cuts[-1] == known.max() else cuts
     if labels is not None:
-        labels = [tidy(label) for label in _as_list(labels)]
+        labels = [tidy(label) for label in as_list(labels)]
         if not len(labels) == len({*map(key, labels)}) == len(cuts) + 1:
             raise ValueError(f"{name!r} has {len(cuts) + 1} bins, so it needs as many different labels.")
     return Binned.of(attribute, cuts, labels)
@@ -138,7 +138,3 @@ def _mapping(level: Mapping[str, Any], setting: str, target: str) -> Mapping[Any
     if not isinstance(value := level.get(setting, {}), Mapping):
         raise TypeError(f"In the level {level['attribute']!r}, {setting} must map each name to {target}.")
     return value
-
-
-def _as_list(values: Any) -> list[Any]:
-    return list(values) if np.iterable(values) and not isinstance(values, str) else [values]

@@ -8,7 +8,7 @@ from hohkit._report import Figure, Link, Printed, Report, Section, Table
 
 from . import wording
 from .evidence import VERDICTS
-from .gaps import fits_a_map, gap_table
+from .gaps import fits_a_map, gap_table, uncounted_text
 
 if TYPE_CHECKING:
     from .result import Hierarchy
@@ -67,7 +67,7 @@ def _sections(hierarchy: "Hierarchy") -> Iterator[Section]:
     picture: Figure | str = Figure(hierarchy.plot, links=links_of(hierarchy), table=studies)
     if nodes["leaf"].sum() > MOST_DRAWN_LEAVES:
         picture = "The hierarchy has too many leaves to draw."
-    shown = ["id", "rule", "n", "articles", "feature", "p_value", *VERDICTS, *_SHARES]
+    shown = ["id", "rule", "n", "articles", *VERDICTS, *_SHARES, "feature", "p_value"]
     table = Table(
         nodes,
         "Nodes",
@@ -93,5 +93,7 @@ def _sections(hierarchy: "Hierarchy") -> Iterator[Section]:
     # With one attribute of the machine's, the leaves already say it all.
     if found and (hierarchy._steps or len(found[0].path) > 1):
         title = f"Combinations with fewer than {_FEW_TESTS} tests"
-        gaps = Table(gap_table(found, _FEW_TESTS), title, key="gaps", printed=10 if hierarchy._steps else 0)
-        yield Section("Gaps", [Figure(hierarchy.plot_gaps), gaps] if fits_a_map(found) else [gaps])
+        printed, uncounted = 10 if hierarchy._steps else 0, uncounted_text(found, len(studies.frame))
+        gaps = Table(gap_table(found, _FEW_TESTS), title, caption=uncounted, key="gaps", printed=printed)
+        drawn = [Figure(hierarchy.plot_gaps)] if fits_a_map(found) else []
+        yield Section("Gaps", [*drawn, gaps, Printed(uncounted if printed and len(gaps.frame) else "")])

@@ -111,7 +111,7 @@ class Hierarchy(Saved, Reportable):
         Returns
         -------
         DataFrame
-            A column for each attribute, and ``n``.
+            A column for each attribute, and ``n``. A test that does not report one of them is not counted.
         """
         return gap_table(self._combinations(levels), require_integer("fewer_than", fewer_than, 1))
 
@@ -125,6 +125,8 @@ class Hierarchy(Saved, Reportable):
         progress: bool = True,
     ) -> Stability:
         """Regrow the hierarchy on subsamples, and count how often each attribute and split returns.
+
+        For an expert's hierarchy, the machine grows with its default settings over the expert's attributes.
 
         Parameters
         ----------
@@ -152,7 +154,7 @@ class Hierarchy(Saved, Reportable):
         colours : three colours, optional
             For supported, inconsistent and questioned. The default is safe for colour-blind readers.
         """
-        from .plots import plot_hierarchies
+        from .pictures.boxes import plot_hierarchies
 
         return plot_hierarchies([(title, self)], path, colours)
 
@@ -160,9 +162,10 @@ class Hierarchy(Saved, Reportable):
         self, path: PathLike | None = None, *, levels: Any = None, fewer_than: int = 5
     ) -> "Picture":
         """Draw a map of the number of tests in each combination. The options are those of `gaps`."""
-        from .plots import plot_gaps
+        from .pictures.gap_map import plot_gaps
 
-        return plot_gaps(self._combinations(levels), require_integer("fewer_than", fewer_than, 1), path)
+        fewer_than = require_integer("fewer_than", fewer_than, 1)
+        return plot_gaps(self._combinations(levels), self._evidence.n_rows, fewer_than, path)
 
     def to_csv(self, path: PathLike) -> None:
         """Write `nodes` for a spreadsheet."""

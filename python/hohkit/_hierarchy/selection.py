@@ -1,27 +1,23 @@
 """Which columns the machine may split by, and in what form."""
 
-import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_known
-from hohkit._identifiers import IDENTIFIER, identifier_columns
+from hohkit._identifiers import IDENTIFIER, article_columns, identifier_columns
 
 from .attributes import Attribute, Listed, Named, is_textual, listed_values, read_attribute
-from .evidence import Evidence, column_of
+from .evidence import Evidence, as_list, column_of
 from .lists import ListReader
+from .restating import is_result
 from .spelling import Cells
 
-EMPTY, CONSTANT = "empty", "constant"
+EMPTY, CONSTANT, RESULT = "empty", "constant", "restates the verdict"
 
 _MOST_LISTED_VALUES = 200
-_ARTICLE = re.compile(r"(article|paper|publication|reference|study)?\W?_?(id|key|no|name|(title|doi))?")
-# With fewer values, a column called Study more likely holds the kind of study.
-_FEWEST_ARTICLES = 5
 
 
 @dataclass(frozen=True)
@@ -31,22 +27,26 @@ class Selection:
     left_out: dict[Hashable, str]
 
     @classmethod
-    def of(cls, evidence: Evidence, names: Any, multivalued: Any, fewest_tests: float) -> Self:
+    def of(
+        cls, evidence: Evidence, names: Any, exclude: Any, keep: Any, multivalued: Any, fewest_tests: float
+    ) -> Self:
         """A listed value becomes an attribute if at least `fewest_tests` name it."""
         table, roles = evidence.table, (evidence.response, evidence.weighted_by, evidence.study)
-        chosen = [name for name in table.columns if name not in roles] if names is None else _as_names(names)
+        named, excluded, kept = (_columns(each, table) for each in (names, exclude, keep))
+        chosen = [name for name in table.columns if name not in roles] if names is None else named
         if evidence.response in chosen:
             raise ValueError(
                 f"Column {evidence.response!r} holds the verdicts, so it cannot be an attribute."
             )
         if not chosen and names is not None:
             raise ValueError("attributes is empty. Name at least one column, or leave it out to use all.")
+        chosen = [name for name in chosen if name not in excluded]
         detecting = isinstance(multivalued, str) and multivalued == "auto"
-        readers = {} if detecting else _stated_readers(multivalued, evidence)
+        readers = {} if detecting else _stated_readers(multivalued, table)
         attributes: dict[Hashable, list[Attribute]] = {}
         left_out: dict[Hashable, str] = {}
         for name in chosen:
-            column = column_of(table, name)
+            column = table[name]
             cells = Cells.of(column) if is_textual(column) else None
             whole = read_attribute(column, cells)
             known = whole.values[~np.isnan(whole.values)]
@@ -58,39 +58,35 @@ class Selection:
                 reader = ListReader.detect(name, cells.texts)
             listed = _listed(cells, reader, fewest_tests) if cells and reader else []
             attributes[name] = listed or [whole]
-        if names is None:
-            left_out |= dict.fromkeys(article_columns(table, attributes), IDENTIFIER)
-            # Combinations of a few listed values seldom repeat, but they identify nothing.
-            suspects = [name for name, found in attributes.items() if _may_identify(found, name in readers)]
-            left_out |= identifier_columns(table[suspects]) if suspects else {}
-        kept = [each for name in attributes if name not in left_out for each in attributes[name]]
-        return cls(kept, {name: left_out[name] for name in chosen if name in left_out})
+        unasked = [name for name in attributes if name not in named + kept]
+        left_out |= {
+            name: RESULT for name in unasked if any(is_result(a, evidence.verdicts) for a in attributes[name])
+        }
+        left_out |= {name: IDENTIFIER for name in article_columns(table) if name in unasked}
+        if suspects := [name for name in unasked if _may_identify(attributes[name], name in readers)]:
+            left_out |= identifier_columns(table[suspects])
+        usable = [each for name in attributes if name not in left_out for each in attributes[name]]
+        return cls(usable, {name: left_out[name] for name in chosen if name in left_out})
+
+    def left_out_as(self, reason: str) -> list[Hashable]:
+        return [name for name, why in self.left_out.items() if why == reason]
 
     @property
     def columns(self) -> list[Hashable]:
         return list(dict.fromkeys(attribute.column for attribute in self.attributes))
 
 
-def article_columns(table: pd.DataFrame, names: Iterable[Hashable]) -> list[Hashable]:
-    """Columns such as Title or Study_ID. They name articles, even where each value has many tests."""
-    matches = {name: _ARTICLE.fullmatch(str(name).strip().casefold()) for name in names}
-    return [
-        name
-        for name, match in matches.items()
-        if match and (match[3] or (match[1] and table[name].nunique() >= _FEWEST_ARTICLES))
-    ]
+def _columns(names: Any, table: pd.DataFrame) -> list[Hashable]:
+    return list(dict.fromkeys(column_of(table, name).name for name in as_list(names)))
 
 
-def _as_names(names: Any) -> list[Any]:
-    return [names] if isinstance(names, str) or not np.iterable(names) else list(dict.fromkeys(names))
-
-
-def _stated_readers(multivalued: Any, evidence: Evidence) -> dict[Hashable, ListReader]:
-    if multivalued is None or multivalued is False:
-        return {}
-    separators = multivalued if isinstance(multivalued, Mapping) else dict.fromkeys(_as_names(multivalued))
+def _stated_readers(multivalued: Any, table: pd.DataFrame) -> dict[Hashable, ListReader]:
+    separators: dict[Hashable, Any] = dict.fromkeys(
+        _columns(None if multivalued is False else multivalued, table)
+    )
+    if isinstance(multivalued, Mapping):
+        separators |= multivalued
     for name, separator in separators.items():
-        require_known(name, evidence.table.columns)
         if not (separator is None or (isinstance(separator, str) and separator)):
             raise TypeError(f"The separator of column {name!r} must be text, such as ';', not {separator!r}.")
     return {name: ListReader(name, separator=separator) for name, separator in separators.items()}
@@ -106,6 +102,7 @@ def _listed(cells: Cells, reader: ListReader, fewest_tests: float) -> list[Attri
 
 
 def _may_identify(found: list[Attribute], stated: bool) -> bool:
+    """Combinations of a few listed values seldom repeat, but they identify nothing."""
     first = found[0]
     return not (
         stated or isinstance(first, Listed) or (isinstance(first, Named) and len(first.positions) < 3)

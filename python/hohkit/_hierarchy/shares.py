@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 
 from .evidence import Evidence
 
@@ -25,7 +26,7 @@ def _size(evidence: Evidence, rows: np.ndarray, shares: np.ndarray) -> np.ndarra
     size = np.full(3, len(rows) if weights is None else _effective_size(weights), float)
     if evidence.articles is None:
         return size
-    articles = np.unique(evidence.articles[rows], return_inverse=True)[1]
+    articles = pd.factorize(evidence.articles[rows])[0]
     cells = np.bincount(3 * articles + evidence.verdicts[rows], weights, 3 * (articles.max() + 1))
     return _size_given_articles(cells.reshape(-1, 3), shares, size)
 

@@ -40,20 +40,28 @@ class Cells:
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
-        values = column.map(_as_scalar).array if column.dtype == object else column.array
-        codes, distinct = values.factorize()
-        texts = [tidy(value) for value in distinct.tolist()]
+        try:
+            codes, distinct = column.array.factorize()
+        except (TypeError, NotImplementedError):  # Cells that hold lists.
+            codes, distinct = column.map(_as_scalar).array.factorize()
+        texts = [tidy(_as_scalar(value)) for value in distinct.tolist()]
         known = np.array([text.casefold() not in ("", NOT_REPORTED) for text in texts] + [False])
-        renumbered = np.where(known, known.cumsum() - 1, -1)
-        return cls(renumbered[codes], [text for text, keep in zip(texts, known, strict=False) if keep])
+        if not known[:-1].all():
+            codes = np.where(known, known.cumsum() - 1, -1)[codes]
+        return cls(codes, [text for text, keep in zip(texts, known, strict=False) if keep])
 
     @property
     def counts(self) -> list[int]:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:].tolist()
 
+    def spellings(self) -> dict[str, str]:
+        """`usual_spellings`, without counting the rows unless two spellings compete."""
+        competing = len({text.casefold() for text in self.texts}) < len(self.texts)
+        return usual_spellings(self.texts, self.counts if competing else [1] * len(self.texts))
+
     def expand(self, values: Sequence[float], missing: float = np.nan) -> np.ndarray:
         """One value for each row, from one for each text."""
-        return np.array([*values, missing])[self.codes]
+        return np.array([*values, missing]).take(self.codes)
 
 
 def _as_scalar(cell: Any) -> Any:

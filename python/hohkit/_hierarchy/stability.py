@@ -8,15 +8,19 @@ import numpy as np
 import pandas as pd
 
 from hohkit._checks import require_integer, require_number, seed_of
-from hohkit._conditions import SET_LEFT, SET_RIGHT
+from hohkit._conditions import series
 from hohkit._core import Trees
+from hohkit._ensemble.nodes import SET
 from hohkit._files import PathLike
 from hohkit._parallel import Runner
 from hohkit._report import Figure, Report, Reportable, Section, Table, as_text
 from hohkit._saved import Saved
+from hohkit._tree.engine import TreeOptions
 
 from .attributes import Attribute, Listed
+from .growth import Growth
 from .nodes import Node, columns_of
+from .selection import Selection
 
 if TYPE_CHECKING:
     from hohkit._figures import Picture
@@ -64,34 +68,44 @@ class Stability(Saved, Reportable):
     #: "tests" or "articles".
     unit: str
     seed: int
+    of_expert: bool
 
     def plot(self, path: PathLike | None = None) -> "Picture":
         """Draw the frequencies, and write them to a .png, .svg or .pdf file if a path is given."""
-        from .plots import plot_stability
+        from .pictures.frequencies import plot_stability
 
         return plot_stability(self, path)
 
     def methods(self) -> str:
         """A sentence for a manuscript."""
+        grew = (
+            "grew a conditional inference tree over the attributes of the hierarchy"
+            if self.of_expert
+            else "regrew the hierarchy"
+        )
         return (
-            f"To judge stability, we regrew the hierarchy on {self._draws()}, drawn without replacement "
+            f"To judge stability, we {grew} on {self._draws()}, drawn without replacement "
             f"(seed {self.seed}), and counted how often each attribute and split returned."
         )
 
     def report(self) -> Report:
         """The findings, figure and tables from which every display is made."""
-        found = [f"Of {self._draws()}, {self.split_frequency:.0%} split at all."]
-        anyhow = dict(zip(self.attributes["attribute"], self.attributes["frequency"], strict=True))
+        given = ", given only the expert's attributes" * self.of_expert
+        found = [f"The machine splits {self.split_frequency:.0%} of {self._draws()}{given}."]
+        used = self.attributes[self.attributes["in_hierarchy"]].head(_MOST_QUOTED)
+        if len(used):
+            shares = series(f"{row.attribute} in {row.frequency:.0%}" for row in used.itertuples())
+            found[0] += f" It splits by {shares}."
         for row in self.splits.head(_MOST_QUOTED).itertuples():
-            other = f", and some split by {row.attribute} in {anyhow[row.attribute]:.0%}"
-            other *= anyhow[row.attribute] - row.frequency >= 0.05
-            found.append(f"The split {row.split!r} returns in {row.frequency:.0%}{other}.")
+            found.append(
+                f"The split of [{row.node}] returns in {row.frequency:.0%}: {row.split!r} against the rest."
+            )
         formats = dict.fromkeys(["frequency", "first_frequency"], ".0%")
         headings = {"first_frequency": "as first split", "in_hierarchy": "in the hierarchy"}
         tables = [
             Table(table, title, key=key, printed=printed, formats=formats, headings=headings)
             for table, title, key, printed in [
-                (self.attributes, "Stability of attributes", "attribute_stability", 8),
+                (self.attributes, "Stability of attributes", "attribute_stability", 5),
                 (self.splits, "Stability of splits", "split_stability", 0),
                 (self.values, "Stability of listed values", "value_stability", 0),
             ]
@@ -134,7 +148,7 @@ class _Cuts:
     def stumps(self, chosen: np.ndarray) -> Trees:
         """The chosen splits, each as a tree of its own over a single column."""
         arrays, count = self.arrays, int(chosen.sum())
-        sets = chosen[arrays["flags"] & (SET_LEFT | SET_RIGHT) > 0]
+        sets = chosen[arrays["flags"] & SET > 0]
         stumps = {
             "tree_sizes": np.full(count, 3, np.uint32),
             "set_sizes": arrays["set_sizes"][sets],
@@ -157,22 +171,19 @@ def stability_of(
     progress: bool,
 ) -> Stability:
     growth, nodes, evidence = hierarchy._growth, hierarchy._nodes, hierarchy._evidence
-    if growth is None:
-        raise ValueError(
-            "An expert's levels are the same in every subsample. For stability, grow a hierarchy with "
-            "machine_hoh, from the root or with start=expert."
-        )
+    used = dict.fromkeys(node.attribute for node in nodes if node.attribute and (node.split or not growth))
+    # An expert's levels never change, so the question is how often the machine would split by them.
+    growth = growth or Growth(Selection(list(used), {}), TreeOptions(), 0)
     resamples = require_integer("resamples", resamples, 1, _MOST_RESAMPLES)
     if require_number("sample_fraction", fraction, 0, 1, above=True) == 1:
         raise ValueError("sample_fraction must be below 1, or every subsample is the whole evidence.")
     seed, attributes = seed_of(random_state), growth.selection.attributes
     cuts = _Cuts.of(growth.regrow(evidence, fraction, resamples, seed, n_jobs, progress), resamples)
-    used = {node.split.attribute for node in nodes if node.split}
 
     def frequencies(group: list[Attribute]) -> tuple[float, float, bool]:
         chosen = np.isin(cuts.arrays["feature"], [attributes.index(each) for each in group])
         anywhere, first = (cuts.frequency(each, resamples) for each in (chosen, chosen & cuts.is_first))
-        return anywhere, first, bool(used.intersection(group))
+        return anywhere, first, any(each in used for each in group)
 
     by_column = [
         (name, *frequencies([a for a in attributes if a.column == name])) for name in growth.selection.columns
@@ -196,6 +207,7 @@ def stability_of(
         float(fraction),
         "tests" if evidence.articles is None else "articles",
         seed,
+        of_expert=hierarchy._growth is None,
     )
 
 

@@ -1,46 +1,48 @@
 """A hierarchy in words: its outline, its findings, and a paragraph of methods."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from hohkit import _core
-from hohkit._conditions import counted, outline, p_text, split_text
+from hohkit._conditions import counted, outline, p_text, series, split_text
 
 from .attributes import Attribute, Binned, Listed, Named
 from .cautions import restating_columns
 from .evidence import VERDICTS, Evidence
 from .nodes import rules
+from .selection import RESULT
 
 if TYPE_CHECKING:
     from .growth import Growth
     from .result import Hierarchy
 
-_MOST_LEVELS = 8
-# A leaf with fewer tests is never named as the one with the most or least support.
-_FEWEST_TO_QUOTE = 5
+MOST_LEVELS = 8
 _LARGEST_ALWAYS_SHUFFLED = 10_000
 
 
-def support_text(row: Any, dash: str = "-") -> str:
+def support_text(row: Any, dash: str = "-", noun: str = " supported") -> str:
     """From a row of the table of nodes."""
     low, high = 100 * row.supported_low, 100 * row.supported_high
-    return f"{row.supported_share:.0%} supported ({low:.0f}{dash}{high:.0f})"
+    return f"{row.supported_share:.0%}{noun} ({low:.0f}{dash}{high:.0f})"
 
 
-def series(items: Iterable[Any]) -> str:
-    *first, last = map(str, items)
-    return f"{', '.join(first)} and {last}" if first else last
+def counts_text(row: Any) -> str:
+    articles = f" in {counted(row.articles, 'article')}" if hasattr(row, "articles") else ""
+    return (
+        f"{counted(row.n, 'test')}{articles}: {row.supported:,} / {row.inconsistent:,} / {row.questioned:,}"
+    )
 
 
 def outline_of(hierarchy: "Hierarchy") -> str:
     entries = []
     for node, row in zip(hierarchy._nodes, hierarchy.nodes.itertuples(), strict=True):
-        articles = f" in {counted(row.articles, 'article')}" if hasattr(row, "articles") else ""
-        counts = (
-            f"{counted(row.n, 'test')}{articles}: {row.supported} / {row.inconsistent} / {row.questioned}"
-        )
-        split = f"; {split_text(row.feature, row.p_value)}" if node.split else ""
-        entries.append([f"[{row.id}] {node.label(_MOST_LEVELS)}", f"{counts}; {support_text(row)}{split}"])
+        entries.append([f"[{row.id}] {node.label(MOST_LEVELS)}", f"{counts_text(row)}; {support_text(row)}"])
+        if node.split:
+            rival = "".join(
+                f"; runner-up {each.attribute.name}, {p_text(each.p_value)}" for each in node.trials[1:2]
+            )
+            entries[-1].append(split_text(row.feature, row.p_value) + rival)
     evidence = hierarchy._evidence
     weighted = "" if evidence.weights is None else f" Percentages are weighted by {evidence.weighted_by}."
     key = f"Counts are {' / '.join(VERDICTS)}, and brackets are 95% intervals.{weighted}"
@@ -55,18 +57,18 @@ def findings(hierarchy: "Hierarchy") -> list[str]:
     used = dict.fromkeys(node.attribute for node in hierarchy._nodes if node.attribute)
     if restating := restating_columns(used, evidence):
         found[0] += f" But a split by {series(restating)} may only restate the verdicts."
-    leaves = table[table["leaf"] & (table["n"] >= _FEWEST_TO_QUOTE)].sort_values(
-        "supported_share", kind="stable"
-    )
-    if leaves["supported_share"].nunique() > 1:
-        where = rules(hierarchy._nodes, _MOST_LEVELS)
-        lowest, *_, highest = leaves.itertuples()
-        among = (
-            "" if len(leaves) == table["leaf"].sum() else f" among leaves of {_FEWEST_TO_QUOTE} or more tests"
-        )
-        for word, row in (f"Most support{among}", highest), ("Least support", lowest):
-            found.append(f"{word}: {support_text(row)} in {counted(row.n, 'test')} with {where[row.id]}.")
-    return found
+    return [*found, *_extremes(hierarchy)]
+
+
+def _extremes(hierarchy: "Hierarchy") -> Iterator[str]:
+    """The leaves that stand out most, judged by their intervals so that a few tests cannot win by luck."""
+    leaves, overall = hierarchy.nodes[hierarchy.nodes["leaf"]], hierarchy.nodes["supported_share"][0]
+    lead, where = (leaves["supported_share"] - overall).round(9), rules(hierarchy._nodes, MOST_LEVELS)
+    strongest = leaves[lead > 0].nlargest(1, "supported_low").itertuples()
+    weakest = leaves[lead < 0].nsmallest(1, "supported_high").itertuples()
+    for word, row in [*product(["Strongest"], strongest), *product(["Weakest"], weakest)]:
+        share, tests = support_text(row, noun=""), counted(row.n, "test")
+        yield f"{word} support: {share} in the {tests} of [{row.id}] {where[row.id]}."
 
 
 def _body(hierarchy: "Hierarchy") -> str:
@@ -88,15 +90,12 @@ def _machine_finding(hierarchy: "Hierarchy", growth: "Growth") -> str:
     trials = [node.trials[0] for node in hierarchy._nodes if node.trials]
     if trials:
         closest = min(trials, key=lambda trial: trial.p_value)
-        named = f"{closest.attribute.name} ({p_text(closest.p_value)})"
-        passed = closest.p_value < growth.options.alpha
-        verdict = (
-            f"{named} has no cut with enough tests on both sides" if passed else f"the closest is {named}"
-        )
-        return (
-            f"No split: no attribute divides the verdicts{within} at alpha "
-            f"= {growth.options.alpha:g}; {verdict}."
-        )
+        name, alpha = closest.attribute.name, growth.options.alpha
+        if closest.p_value < alpha:
+            return f"No split{within}: {name} passes the test, but no cut leaves enough tests on both sides."
+        return f"No split{within} at alpha = {alpha:g}. The closest is {name}, {p_text(closest.p_value)}."
+    if not growth.selection.attributes:
+        return "No split: no column can serve as an attribute."
     if hierarchy._evidence.n_rows < growth.options.min_samples_split:
         return f"No split: it takes at least {growth.options.min_samples_split:g} tests to look for one."
     if growth.options.max_depth == 0:
@@ -155,6 +154,8 @@ def _growth_sentences(hierarchy: "Hierarchy", growth: "Growth") -> Iterator[str]
         f"{'From each resulting leaf we' if growth.start else 'We'} grew a conditional inference tree "
         f"(Hothorn, Hornik and Zeileis 2006) over {counted(len(columns), 'attribute')}{named}."
     )
+    if results := growth.selection.left_out_as(RESULT):
+        yield f"We left out {series(results)}, which all but restated the verdicts."
     if lists := dict.fromkeys(
         each.column for each in growth.selection.attributes if isinstance(each, Listed)
     ):

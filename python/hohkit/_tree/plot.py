@@ -19,7 +19,7 @@ from hohkit._files import PathLike
 
 from .rules import describe
 
-_BOX_WIDTH, _PANEL_WIDTH, _PANEL_GAP = 104.0, 150.0, 26.0
+_BOX_WIDTH, _PANEL_WIDTH, _PANEL_GAP = 136.0, 150.0, 26.0
 _BAR, _CURVE = 12.0, 42.0
 _MOST_PANELS, _MOST_ORDERED_CLASSES, _MOST_STEPS = 6, 12, 400
 _QUANTILES = 0.05, 0.25, 0.5, 0.75, 0.95
@@ -44,7 +44,7 @@ def plot_tree(tree: Any, path: PathLike | None) -> Picture:
         Card(
             node.parent,
             f"[{at}] {node.label}",
-            [node.size, node.outcome],
+            [", ".join(filter(None, [node.size, node.outcome]))],
             node.split,
             row_height=panels.row_height,
         )
@@ -53,17 +53,16 @@ def plot_tree(tree: Any, path: PathLike | None) -> Picture:
     titles = [diagram.wrapped(title, _PANEL_WIDTH, bold=True, most_lines=3) for title in panels.titles]
     top = MARGIN + LINE * (max(map(len, titles)) + 2)
     layout = diagram.lay_out(cards, _BOX_WIDTH, top + PAD)
-    bottom, lefts = (
-        layout.bottom + PAD,
-        layout.right + _PANEL_GAP + (_PANEL_WIDTH + _PANEL_GAP) * np.arange(len(titles)),
-    )
+    bottom = layout.bottom + PAD
+    lefts = layout.right + _PANEL_GAP + (_PANEL_WIDTH + _PANEL_GAP) * np.arange(len(titles))
     width = lefts[-1] + _PANEL_WIDTH + _PANEL_GAP
-    room, foot = width - 2 * MARGIN, bottom + 3 * LINE
-    caption, legend = diagram.wrapped(panels.caption, room), diagram.legend_height(list(panels.legend), room)
+    room, foot = width - 2 * MARGIN, bottom + 2 * LINE
+    caption = diagram.wrapped(panels.caption, room)
+    legend_width, legend = diagram.legend_size(list(panels.legend), room)
     height = foot + legend + LINE * len(caption) + MARGIN
     figure, page = diagram.page(width, height)
     diagram.draw_boxes(page, layout)
-    diagram.draw_legend(page, panels.legend, MARGIN, foot, room)
+    diagram.draw_legend(page, panels.legend, min(lefts[0], width - MARGIN - legend_width), foot, room)
     diagram.write(page, MARGIN, foot + legend, caption)
     leaves = {at: box for at, box in enumerate(layout.boxes) if not box.children}
     leaders = [[(box.right, box.middle), (lefts[0] - 14, box.middle)] for box in leaves.values()]
@@ -93,10 +92,8 @@ def _class_panels(tree: Any) -> _Panels:
     elif len(names) > len(colours):
         common = np.sort(np.argsort(-(tree._grown.sizes @ shares), kind="stable")[: len(colours)])
         names = [*(names[at] for at in common), f"{len(names) - len(common):,} other classes"]
-        shares, colours = (
-            np.column_stack([shares[:, common], 1 - shares[:, common].sum(axis=1)]),
-            [*colours, PALE],
-        )
+        shares = np.column_stack([shares[:, common], 1 - shares[:, common].sum(axis=1)])
+        colours.append(PALE)
     colours = colours[: len(names)]
 
     def paint(axes: Axes, rows: Rows) -> None:

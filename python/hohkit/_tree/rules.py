@@ -47,7 +47,8 @@ def rule_table(tree: Any) -> pd.DataFrame:
 def _outcome_columns(tree: Any, nodes: np.ndarray) -> dict[str, Any]:
     response = tree._response
     if response.kind == "survival":
-        return {"prediction": tree._medians[nodes], "events": tree._leaf_sums(response.values[:, 1])[nodes]}
+        events = tree._leaf_sums(response.values[:, 1])[nodes].astype(np.int64)
+        return {"prediction": tree._medians[nodes], "events": events}
     if response.kind == "numbers":
         means = tree._means[nodes]
         if len(response.names) == 1:
@@ -99,4 +100,5 @@ def _outcome_text(tree: Any, leaf: int) -> str:
         shown = [*(f"{mean:.4g}" for mean in means[:_MOST_MEANS]), *["..."] * (len(means) > _MOST_MEANS)]
         return f"{'mean' if len(means) == 1 else 'means'} {', '.join(shown)}"
     shares = tree._shares[leaf]
-    return f"{response.classes[shares.argmax()]} ({shares.max():.0%})"
+    commonest = response.classes[shares.argmax()]
+    return f"{'' if isinstance(commonest, str) else 'class '}{commonest} ({shares.max():.0%})"

@@ -1,0 +1,1 @@
+"""Pictures of hierarchies. Only these modules load matplotlib."""

@@ -1,0 +1,65 @@
+"""How often splits and attributes return in subsamples, as bars."""
+
+from typing import TYPE_CHECKING
+
+from matplotlib.patches import Rectangle
+
+from hohkit import _diagram as diagram
+from hohkit._conditions import headed
+from hohkit._diagram import LINE, MARGIN, PAD
+from hohkit._figures import BLUE, PALE, Picture, finish, styled
+from hohkit._files import PathLike
+
+if TYPE_CHECKING:
+    from hohkit._hierarchy.stability import Stability
+
+_MOST_BARS = 8
+
+
+@styled
+def plot_stability(stability: "Stability", path: PathLike | None) -> Picture:
+    """Bars for the splits, the attributes and the listed values, on one scale."""
+    listed = stability.values[stability.values["frequency"] > 0]
+    groups = {
+        "Splits": [(row.split, row.frequency, True) for row in stability.splits.itertuples()],
+        "Attributes": [
+            (str(row.attribute), row.frequency, row.in_hierarchy) for row in stability.attributes.itertuples()
+        ],
+        "Listed values": [
+            (headed(row.attribute, row.value), row.frequency, row.in_hierarchy) for row in listed.itertuples()
+        ],
+    }
+    label_width, length, fills = 190.0, 200.0, {"in the hierarchy": BLUE, "not in it": "#AAAAAA"}
+    titles, bars, top = [], [], MARGIN
+    for title, rows in groups.items():
+        shown = [row for at, row in enumerate(rows) if at < _MOST_BARS or row[2]][: 3 * _MOST_BARS]
+        if rows:
+            more = f" ({len(shown)} of {len(rows):,})" if len(shown) < len(rows) else ""
+            titles.append((top, title + more))
+            top += LINE + PAD
+        for label, frequency, used in shown:
+            lines = diagram.wrapped(label, label_width, most_lines=4)
+            bars.append((top, lines, frequency, used))
+            top += LINE * len(lines) + PAD
+        top += PAD * bool(rows)
+    widths = [diagram.text_width(line) for _, lines, _, _ in bars for line in lines]
+    left = (
+        MARGIN + max([0, *widths, *(diagram.text_width(title, bold=True) for _, title in titles)]) + PAD + 6
+    )
+    figure, axes = diagram.page(left + length + 4 * MARGIN, top + 3 * LINE + 2 * PAD + MARGIN)
+    for share in 0, 0.5, 1:
+        axes.plot([left + share * length] * 2, [MARGIN + LINE, top], color=PALE, lw=0.6, zorder=0)
+        diagram.write(axes, left + share * length, top, [f"{share:.0%}"], ha="center")
+    for y, title in titles:
+        diagram.write(axes, left - PAD, y, [title], ha="right", weight="bold")
+    for y, lines, frequency, used in bars:
+        diagram.write(axes, left - PAD, y, lines, ha="right")
+        y += LINE * (len(lines) - 1) / 2
+        axes.add_artist(
+            Rectangle((left, y), frequency * length, LINE, fc=list(fills.values())[not used], lw=0)
+        )
+        diagram.write(axes, left + frequency * length + 2, y, [f"{frequency:.0%}"])
+    scale = f"Share of {stability.resamples:,} subsamples of the {stability.unit}"
+    diagram.write(axes, left + length / 2, top + LINE + 2, [scale], ha="center")
+    diagram.draw_legend(axes, fills, left, top + 2 * (LINE + PAD), length)
+    return finish(figure, path)
