@@ -57,7 +57,7 @@ def test_decisions_predict_new_rows():
     X, y = hk.datasets.make_interactions(random_state=1)
     ex = hk.explain(hk.ConditionalForestClassifier(60).fit(X, y), X, y, bins=3)
     X, y = hk.datasets.make_interactions(random_state=2)
-    assert np.mean(ex.predict(X) == y) > 0.75
+    assert np.mean(ex.predict(X) == y) > max(y.mean(), 1 - y.mean()) + 0.15
     assert ex.predict_proba(X.assign(group="new")).shape == (1000, 2)
 
 
