@@ -77,17 +77,19 @@ def spread(
 ) -> list[Part]:
     """Run `task(data, start, stop, runner)` over consecutive parts of `range(count)`.
 
-    That is one part on local threads, unless `joblib.parallel_config` names a cluster's backend. `task` is
-    a module-level function, and its result for an index must not depend on the part that the index is in.
+    That is one part on local threads, unless `joblib.parallel_config` names a cluster's backend and `n_jobs`
+    is not 1. The task's result for an index must not depend on the part that the index is in.
     """
     backend = _active_backend()
-    if backend is None or type(backend).__module__.startswith("joblib._parallel_backends"):
+    is_cluster = backend and not type(backend).__module__.startswith("joblib._parallel_backends")
+    n_workers = backend.effective_n_jobs(-1) if is_cluster and n_jobs != 1 else 1
+    if n_workers <= 1:
         with running(n_jobs, progress, label, count) as runner:
             return [task(data, 0, count, runner)]
 
-    from joblib import Parallel, delayed, effective_n_jobs
+    from joblib import Parallel, delayed
 
-    n_parts = max(1, min(count, _PARTS_PER_WORKER * effective_n_jobs(-1)))
+    n_parts = max(1, min(count, _PARTS_PER_WORKER * n_workers))
     spans = list(pairwise(count * part // n_parts for part in range(n_parts + 1)))
     shipment = _Shipment(data)
     if client := getattr(backend, "client", None):

@@ -2,10 +2,12 @@
 
 mod sample;
 mod scores;
+mod scoring;
 mod sort;
 mod table;
 
 pub use sample::{Response, Sample, Weighting, Weights};
-pub use scores::{Entries, Feature, Score, Store, score_features};
+pub use scores::{Entries, Feature, Score, Store};
+pub use scoring::score_features;
 pub use sort::{Keyed, Sorter};
 pub use table::{Column, Sparse, Table, Values};

@@ -1,0 +1,137 @@
+//! Turns a table's columns into scores.
+
+use super::{Column, Feature, Keyed, Score, Sorter, Store, Table};
+use crate::parallel::Job;
+use crate::{Error, Result};
+
+/// A column of a sparse matrix stays sparse unless one row in this many has an entry.
+const ROWS_PER_ENTRY_TO_STAY_SPARSE: usize = 16;
+const FEATURES_PER_ITEM: usize = 16;
+
+/// Scores every feature: by twice its mid-rank where `ranked` says so, and otherwise by its value.
+pub fn score_features(
+    table: &Table,
+    ranked: &[bool],
+    frequencies: Option<&[f64]>,
+    job: &Job,
+) -> Result<Vec<Feature>> {
+    crate::ensure!(ranked.len() == table.n_features(), "each feature needs a kind of score");
+    let total = frequencies.map_or(table.n_rows() as f64, |frequencies| frequencies.iter().sum());
+    let per_item = (table.n_features() / (8 * job.threads())).clamp(1, FEATURES_PER_ITEM);
+    let parts = job.map_with((0..ranked.len()).step_by(per_item), Scorer::default, |scorer, first| {
+        (first..ranked.len().min(first + per_item))
+            .map(|feature| {
+                job.check()?;
+                scorer.score(table, feature, ranked[feature], frequencies, total)
+            })
+            .collect::<Result<Vec<_>>>()
+    })?;
+    Ok(parts.into_iter().flatten().collect())
+}
+
+/// Works on the cells that are neither zero nor missing, so zeros cost nothing to rank.
+#[derive(Default)]
+struct Scorer {
+    rows: Vec<u32>,
+    values: Vec<f64>,
+    missing: Vec<u32>,
+    sorter: Sorter,
+}
+
+impl Scorer {
+    fn score(
+        &mut self,
+        table: &Table,
+        feature: usize,
+        ranked: bool,
+        frequencies: Option<&[f64]>,
+        total: f64,
+    ) -> Result<Feature> {
+        let (column, levels) = (table.column(feature), table.levels(feature));
+        match column {
+            Column::Dense(values) => self.read((0..values.len()).map(|row| (row as u32, values[row]))),
+            Column::Sparse { rows, values } => self.read(rows.iter().copied().zip(values.iter().copied())),
+        }
+        // The score of zero, and a bound on the scores if they are whole numbers.
+        let (zero, bound) = match levels {
+            Some(count) if self.values.iter().all(|value| (0.0..count as f64).contains(value)) => {
+                (0.0, count as f64)
+            }
+            Some(_) => {
+                return Err(Error::Feature { index: feature, problem: "holds an unknown level".into() });
+            }
+            None if ranked => (self.rank(frequencies, total), 2.0 * total),
+            None => {
+                self.rescale();
+                (0.0, f64::INFINITY)
+            }
+        };
+        let n_rows = table.n_rows();
+        let few = (self.rows.len() + self.missing.len()) * ROWS_PER_ENTRY_TO_STAY_SPARSE < n_rows;
+        let store = match bound {
+            _ if few && matches!(column, Column::Sparse { .. }) => self.sparse(zero),
+            ..65_535.0 => Store::Small(self.dense(zero, n_rows)),
+            ..2e9 => Store::Large(self.dense(zero, n_rows)),
+            _ => Store::Real(self.dense(zero, n_rows)),
+        };
+        Ok(Feature { store, levels, has_missing: !self.missing.is_empty() })
+    }
+
+    #[inline(always)]
+    fn read(&mut self, cells: impl ExactSizeIterator<Item = (u32, f64)>) {
+        self.rows.resize(cells.len(), 0);
+        self.values.resize(cells.len(), 0.0);
+        self.missing.clear();
+        let (rows, values, mut count) = (&mut self.rows[..], &mut self.values[..], 0);
+        for (row, value) in cells {
+            (rows[count], values[count]) = (row, value);
+            count += usize::from(value.abs() > 0.0);
+            if value.is_nan() {
+                self.missing.push(row);
+            }
+        }
+        self.rows.truncate(count);
+        self.values.truncate(count);
+    }
+
+    /// Replaces the values by their scores, and returns the score of zero.
+    fn rank(&mut self, frequencies: Option<&[f64]>, total: f64) -> f64 {
+        let frequency = |row: &u32| frequencies.map_or(1.0, |frequencies| frequencies[*row as usize]);
+        let zeros = total - self.rows.iter().chain(&self.missing).map(frequency).sum::<f64>();
+        let negatives = self.values.iter().filter(|&&value| value < 0.0).count();
+        let sorted = self.sorter.by_value(&self.values);
+        let mut assign = |items: &[Keyed], mut below: f64| {
+            for ties in items.chunk_by(|a, b| a.key() == b.key()) {
+                let tied: f64 = ties.iter().map(|item| frequency(&self.rows[item.position()])).sum();
+                ties.iter().for_each(|item| self.values[item.position()] = 2.0 * below + tied);
+                below += tied;
+            }
+            below
+        };
+        let below_zero = assign(&sorted[..negatives], 0.0);
+        assign(&sorted[negatives..], below_zero + zeros);
+        2.0 * below_zero + zeros
+    }
+
+    /// Scales by a power of two, which loses nothing, so that squares neither overflow nor vanish.
+    fn rescale(&mut self) {
+        let largest = self.values.iter().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+        let factor = libm::exp2(f64::from((100 - libm::ilogb(largest)).min(1000)));
+        self.values.iter_mut().for_each(|value| *value *= factor);
+    }
+
+    fn dense<T: Score>(&self, zero: f64, n_rows: usize) -> Vec<T> {
+        let mut scores = vec![T::of(zero); n_rows];
+        self.rows.iter().zip(&self.values).for_each(|(&row, &score)| scores[row as usize] = T::of(score));
+        self.missing.iter().for_each(|&row| scores[row as usize] = T::of(f64::NAN));
+        scores
+    }
+
+    fn sparse(&self, zero: f64) -> Store {
+        let known = self.rows.iter().zip(&self.values).map(|(&row, score)| (row, score - zero));
+        let mut entries: Vec<_> = known.chain(self.missing.iter().map(|&row| (row, f64::NAN))).collect();
+        entries.sort_by_key(|&(row, _)| row);
+        let (rows, scores) = entries.into_iter().unzip();
+        Store::Sparse { rows, scores }
+    }
+}
