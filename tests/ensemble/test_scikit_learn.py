@@ -57,6 +57,36 @@ def test_rows_reach_the_librarys_leaves(model, numbers, with_gaps, on_thresholds
     check(model, probes, leaves(model, probes))
 
 
+with_categories = pytest.mark.skipif(
+    not hasattr(tree.DecisionTreeRegressor(), "categorical_features"), reason="needs scikit-learn 1.10"
+)
+
+
+@with_categories
+@pytest.mark.parametrize("model", MODELS[:4], ids=lambda model: type(model).__name__)
+def test_category_splits(model, mixed, random, with_gaps, check):
+    X, y = mixed
+    model = clone(model).set_params(categorical_features="from_dtype", random_state=0).fit(X, y)
+    shuffled = X.apply(lambda column: column.sample(frac=1, random_state=random).reset_index(drop=True))
+    new = shuffled.assign(soil=X["soil"].cat.rename_categories({"peat": "unseen"}).astype(object))
+    for rows in (X, shuffled, new):
+        check(model, rows[rows.columns[::-1]], leaves(model, rows))
+
+    n_levels = 400 if "Extra" in type(model).__name__ else 250
+    codes = np.c_[random.normal(size=1500), random.integers(n_levels, size=1500) * 2 - 7]
+    model.set_params(categorical_features=[1]).fit(with_gaps(codes[:900]), random.integers(2, size=900))
+    probes = with_gaps(codes)
+    assert check(model, probes, leaves(model, probes)).schema.type(1).kind == "category"
+
+
+@with_categories
+def test_members_with_their_own_levels_are_refused(mixed):
+    member = tree.DecisionTreeClassifier(categorical_features=[1])
+    model = ensemble.BaggingClassifier(member, 2).fit(mixed[0][["cover", "plot"]].to_numpy(float), mixed[1])
+    with pytest.raises(ValueError, match="each number the levels"):
+        TreeEnsemble.from_model(model)
+
+
 def test_histogram_boosting(numbers, with_gaps, on_thresholds, check):
     X, y = numbers
     model = ensemble.HistGradientBoostingClassifier(max_iter=4).fit(with_gaps(X), np.digitize(y, [-1, 1]))

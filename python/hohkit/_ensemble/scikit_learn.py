@@ -10,7 +10,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.tree import BaseDecisionTree
 
 from .model import Model
-from .nodes import MISSING_RIGHT, SET_LEFT, Nodes, bits_of, float32_limit
+from .nodes import MISSING_RIGHT, SET_LEFT, Nodes, bits_of, float32_limit, starts_of
 
 _HISTOGRAM = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
 _BAGGING = (ensemble.BaggingClassifier, ensemble.BaggingRegressor)
@@ -25,11 +25,13 @@ _COLLECTIONS = (
     ensemble.RandomForestRegressor,
 )
 SUPPORTED = (BaseDecisionTree, *_HISTOGRAM, *_BAGGING, *_COLLECTIONS)
+# The values of `split_kind` that test a category, from scikit-learn 1.10.
+_LISTED, _HASHED = 1, 2
 
 
 def read(model: Any) -> Model:
-    nodes, levels = _histogram_nodes(model) if isinstance(model, _HISTOGRAM) else (_cart_nodes(model), {})
-    return Model(trees=nodes.build(model.n_features_in_), levels=levels, **description_of(model))
+    nodes = _histogram_nodes(model) if isinstance(model, _HISTOGRAM) else _cart_nodes(model)
+    return Model(trees=nodes.build(model.n_features_in_), levels=_levels(model), **description_of(model))
 
 
 def description_of(model: Any) -> dict[str, Any]:
@@ -59,7 +61,7 @@ def _cart_nodes(model: Any) -> Nodes:
     feature = np.concatenate(
         [columns.take(tree.feature, mode="clip") for tree, columns in zip(trees, features, strict=True)]
     )
-    return Nodes(
+    nodes = Nodes(
         tree_sizes=np.array([tree.node_count for tree in trees]),
         feature=np.where(left < 0, -1, feature),
         left=left,
@@ -67,17 +69,55 @@ def _cart_nodes(model: Any) -> Nodes:
         threshold=float32_limit(gathered("threshold")),
         flags=(gathered("missing_go_to_left") == 0) * np.uint8(MISSING_RIGHT),
     )
+    if _has_categories(model):
+        sets = [_left_levels(tree) for tree in trees]
+        firsts = starts_of(nodes.tree_sizes)
+        nodes.set_nodes = np.concatenate([first + own for first, (own, _) in zip(firsts, sets, strict=True)])
+        nodes.set_levels = np.concatenate([levels for _, levels in sets])
+        by_set = gathered("split_kind") >= _LISTED
+        nodes.flags[by_set] |= SET_LEFT
+        nodes.threshold[by_set] = 0
+    return nodes
+
+
+def _left_levels(tree: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of a node and a level that it sends left."""
+    splits = np.flatnonzero((tree.split_kind >= _LISTED) & (tree.children_left >= 0))
+    words, counts = tree._left_cat_bitset[splits], tree._n_categories[tree.feature[splits]]
+    owners = np.repeat(np.arange(len(splits)), counts)
+    levels = (np.arange(len(owners)) - starts_of(counts)[owners]).astype(np.uint32)
+    if np.any(tree.split_kind == _HASHED):
+        # Extra trees store a seed, and toss a coin for each level with Wellons' lowbias32 hash.
+        bits = words[owners, 0] ^ levels
+        for shift, factor in (16, 0x7FEB352D), (15, 0x846CA68B), (16, 1):
+            bits = (bits ^ bits >> shift) * np.uint32(factor)
+    else:
+        bits = words[owners, levels // 32] >> levels % 32
+    left = bits & 1 == 1
+    return splits[owners[left]], levels[left]
+
+
+def _has_categories(model: Any) -> bool:
+    return getattr(model, "is_categorical_", None) is not None
+
+
+def _levels(model: Any) -> dict[int, tuple[Any, ...]]:
+    """The levels that the model's own encoder numbers, by feature."""
+    if not _has_categories(model):
+        return {}
+    _, encoder, _ = model._preprocessor.transformers_[0]
+    pairs = zip(np.flatnonzero(model.is_categorical_).tolist(), encoder.categories_, strict=True)
+    return {feature: tuple(found[~pd.isna(found)]) for feature, found in pairs}
 
 
 def _members(model: Any, features: np.ndarray, whole: Any) -> Iterator[tuple[Any, np.ndarray]]:
     """Each tree, with the columns that it was given."""
+    if _has_categories(model) and not _has_categories(whole):
+        raise ValueError(
+            f"Cannot read the category splits of this {type(whole).__name__}, whose members each number the "
+            "levels in their own way. Use a forest, or encode the categories in a Pipeline."
+        )
     if isinstance(model, BaseDecisionTree):
-        categorical = getattr(model, "is_categorical_", None)
-        if categorical is not None and np.any(categorical):
-            raise ValueError(
-                f"Cannot read the category splits of this {type(whole).__name__}. "
-                "Encode the categories in a Pipeline instead of through categorical_features."
-            )
         yield model.tree_, features
     elif isinstance(model, _BAGGING):
         for member, chosen in zip(model.estimators_, model.estimators_features_, strict=True):
@@ -93,15 +133,12 @@ def _members(model: Any, features: np.ndarray, whole: Any) -> Iterator[tuple[Any
         )
 
 
-def _histogram_nodes(model: Any) -> tuple[Nodes, dict[int, tuple[Any, ...]]]:
-    features, levels = np.arange(model.n_features_in_), {}
-    if model.is_categorical_ is not None:
-        # The model moves its categorical columns to the front, and numbers their levels.
+def _histogram_nodes(model: Any) -> Nodes:
+    features = np.arange(model.n_features_in_)
+    if _has_categories(model):
+        # The model moves its categorical columns to the front.
         features = np.argsort(~model.is_categorical_, kind="stable")
-        known = model._preprocessor.named_transformers_["encoder"].categories_
-        levels = {int(j): tuple(found[~pd.isna(found)]) for j, found in zip(features, known, strict=False)}
-    trees = [tree for iteration in model._predictors for tree in iteration]
-    return Nodes.joined([_histogram_tree(tree, features) for tree in trees]), levels
+    return Nodes.joined([_histogram_tree(tree, features) for trees in model._predictors for tree in trees])
 
 
 def _histogram_tree(tree: Any, features: np.ndarray) -> Nodes:
