@@ -68,13 +68,15 @@ pub struct Solver<'a> {
     pub information: Cholesky,
     /// The margins at which `information` was computed. Empty before that.
     anchor: Vec<Block>,
+    /// The margins from which the current step set out.
+    origin: Vec<Block>,
     scratch: Vec<Block>,
 }
 
 impl<'a> Solver<'a> {
     pub fn new(design: &Design, width: Width, job: &'a Job) -> Self {
         let (fitted, information) = (Fitted::new(design), Cholesky::zeros(design.n_terms));
-        Self { width, job, fitted, information, anchor: Vec::new(), scratch: Vec::new() }
+        Self { width, job, fitted, information, anchor: Vec::new(), origin: Vec::new(), scratch: Vec::new() }
     }
 
     /// `guess` approximates the information at `start`.
@@ -125,6 +127,7 @@ impl<'a> Solver<'a> {
         }
         let largest = |values: &[f64]| values.iter().fold(0.0, |most, value| value.abs().max(most));
         let mut factor = (MOST_GROWTH * (1.0 + largest(&from.coefs)) / largest(step)).min(1.0);
+        self.origin.clone_from(&self.fitted.margins);
         for _ in 0..MOST_RETREATS {
             step.iter_mut().for_each(|change| *change *= factor);
             let coefs = from.coefs.iter().zip(&*step).map(|(coef, change)| coef + change).collect();
@@ -133,11 +136,26 @@ impl<'a> Solver<'a> {
             if fall <= ROUNDING * (1.0 + from.objective.abs()) {
                 return Ok(Some(next));
             }
-            // The peak of the parabola through both points.
             let slope = dot(&from.gradient, step);
-            factor = (0.5 * slope / (slope + fall)).max(0.1);
+            let peak_of_parabola = (0.5 * slope / (slope + fall)).max(0.1);
+            let wall = self.nearest_wall(slope).filter(|_| problem.penalty != Penalty::Firth);
+            factor = wall.unwrap_or(peak_of_parabola);
         }
         Ok(None)
+    }
+
+    /// The share of a failed step at which an outlying row begins to cost as much as the step gains.
+    ///
+    /// Far on its right side such a row has no weight, so Newton's method cannot see it, and runs into it again
+    /// after every shorter step. Stopping just at it gives it the weight that turns the next step aside.
+    fn nearest_wall(&self, slope: f64) -> Option<f64> {
+        let moves =
+            self.origin.iter().zip(&self.fitted.margins).flat_map(|(from, to)| from.0.into_iter().zip(to.0));
+        let walls = moves.filter(|&(from, to)| to < 0.0 && from - to > slope).filter_map(|(from, to)| {
+            let room = from - libm::log((from - to) / slope);
+            (room > MOST_DRIFT).then_some(room / (from - to))
+        });
+        walls.reduce(f64::min)
     }
 
     fn evaluate(&mut self, problem: &Problem, coefs: Vec<f64>) -> Result<Point> {
