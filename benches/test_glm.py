@@ -2,6 +2,7 @@
 
 import runpy
 import timeit
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -29,10 +30,10 @@ def scaled_time(call, factor):
         return factor * min(timeit.repeat(call, number=1, repeat=2))
 
 
-def numpy_prediction(glm, cells):
+def numpy_prediction(glm, cells, dtype):
     """In place, on chunks that stay in the cache."""
-    weights, means = -np.c_[glm.coefs_, glm.intercepts_].T.copy(), np.empty(len(cells))
-    cells = np.c_[cells, np.ones(len(cells))]
+    weights, means = -np.c_[glm.coefs_, glm.intercepts_].T.astype(dtype, order="C"), np.empty(len(cells))
+    cells = np.c_[cells, np.ones(len(cells))].astype(dtype, order="C")
     for start in range(0, len(cells), 64):
         chunk = cells[start : start + 64] @ weights
         np.exp(chunk, out=chunk)
@@ -66,20 +67,22 @@ def million_cells():
     X, y = swiss("swi01")
     glm, cells = BaggedGLM(n_jobs=1).fit(X, y), X.sample(1_000_000, replace=True, random_state=0)
     part = cells[:20_000]
-    np.testing.assert_allclose(glm.predict_proba(part)[:, 1], numpy_prediction(glm, part), atol=1e-12)
-    return glm, cells, scaled_time(lambda: numpy_prediction(glm, part), 50)
+    np.testing.assert_allclose(glm.predict_proba(part)[:, 1], numpy_prediction(glm, part, float), atol=1e-7)
+    kinds = "float32", "float64"
+    peers = {f"NumPy, {kind}": scaled_time(partial(numpy_prediction, glm, part, kind), 50) for kind in kinds}
+    return glm, cells, peers
 
 
 def test_predict_a_million_cells(race, million_cells):
-    glm, cells, peer = million_cells
-    race(lambda: glm.predict_proba(cells), {"NumPy": peer}, 3)
+    glm, cells, peers = million_cells
+    race(lambda: glm.predict_proba(cells), peers, 3)
 
 
 def test_map_a_million_cells(race, million_cells, tmp_path):
     rasterio = pytest.importorskip("rasterio")
-    glm, cells, peer = million_cells
+    glm, cells, peers = million_cells
     grid = {"width": 1000, "height": 1000, "crs": "EPSG:2056", "transform": rasterio.Affine.scale(100, -100)}
     for name, values in cells.items():
         with rasterio.open(tmp_path / f"{name}.tif", "w", count=1, dtype="float32", **grid) as file:
             file.write(values.to_numpy(np.float32).reshape(1, 1000, 1000))
-    race(lambda: sdm.predict_map(glm, tmp_path, tmp_path / "map.tif"), {"NumPy, without files": peer}, 3)
+    race(lambda: sdm.predict_map(glm, tmp_path, tmp_path / "map.tif"), peers, 3)

@@ -163,6 +163,26 @@ def test_dask_workers_give_the_same_bits(survey, glm):
         np.testing.assert_array_equal(BaggedGLM(50).fit(*survey).coefs_, glm.coefs_)
 
 
+@pytest.mark.parametrize("n_presences", [5, 40, 300])
+@pytest.mark.filterwarnings("ignore:.*draws")
+def test_many_models_stay_accurate_in_single_precision_however_rows_are_batched(n_presences):
+    random = np.random.default_rng(0)
+    X = random.standard_t(3, (1500, 4))
+    X[:, 3] = X[:, 2] + random.normal(size=1500) / 1000
+    y = np.argsort(np.argsort(-X[:, 0] - random.logistic(size=1500))) < n_presences
+    glm = BaggedGLM(1001, terms="quadratic").fit(X, y)
+    new = X * random.choice([1, 1, 1, 3, 30, 1e30], (1500, 1))
+    each = expit(np.c_[new, new**2] @ glm.coefs_.T + glm.intercepts_)
+    predicted = glm.predict_suitability(new).to_numpy()
+    np.testing.assert_allclose(predicted, np.c_[each.mean(axis=1), each.std(axis=1)], rtol=0, atol=1e-6)
+    np.testing.assert_allclose(predicted[:, 0], each.mean(axis=1), rtol=1e-4, atol=1e-100)
+    batches = np.split(random.permutation(1500), [1, 8, 700])
+    for rows in batches:
+        np.testing.assert_array_equal(
+            glm.set_params(n_jobs=1).predict_suitability(new[rows]), predicted[rows]
+        )
+
+
 def test_ctrl_c_stops_a_long_prediction(survey):
     glm = BaggedGLM(20_000).fit(*survey)
     sites = survey[0].sample(1_000_000, replace=True, random_state=0)

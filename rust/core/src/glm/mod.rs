@@ -5,6 +5,7 @@
 
 mod bagging;
 mod cholesky;
+mod departures;
 mod design;
 mod draws;
 mod lanes;
@@ -46,7 +47,8 @@ mod tests {
         assert_eq!(models[5..], fit(&terms, &draws, 5..7, width, &Job::unwatched(2)).unwrap());
         let coefs: Vec<_> = models.into_iter().flat_map(|model| model.coefs).collect();
         let (means, spreads) = predict(&terms, &coefs, width, &job).unwrap();
-        [coefs, means, spreads].concat()
+        let (of_many, _) = predict(&terms, &coefs.repeat(41), width, &job).unwrap();
+        [coefs, means, spreads, of_many].concat()
     }
 
     #[test]

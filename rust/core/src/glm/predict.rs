@@ -2,6 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
+use super::departures::{Departures, PANEL_ROWS};
 use super::design::Design;
 use super::lanes::{Block, LANES, Lanes};
 use super::terms::Terms;
@@ -12,7 +13,7 @@ use crate::{Result, ensure};
 /// The rows of the largest tile. Designs are padded to a multiple of it.
 const TILE_ROWS: usize = 4 * LANES;
 /// About how many multiply-adds one item of work takes.
-const ITEM_WORK: usize = 1 << 24;
+const ITEM_WORK: usize = 1 << 26;
 const MOST_ITEM_ROWS: usize = 2048;
 
 /// `coefs` holds the models one after another, each with its intercept first. Returns the mean and the
@@ -25,24 +26,45 @@ pub fn predict(terms: &Terms, coefs: &[f64], width: Width, job: &Job) -> Result<
         "the model is damaged: its coefficients do not fit its terms"
     );
     let n_rows = terms.table.n_rows();
-    let item_rows = (ITEM_WORK / coefs.len()).clamp(1, MOST_ITEM_ROWS).next_multiple_of(TILE_ROWS);
+    let departures = Departures::new(coefs, terms.count());
+    let item_rows = (ITEM_WORK / coefs.len()).clamp(1, MOST_ITEM_ROWS).next_multiple_of(PANEL_ROWS);
     let (mut means, mut spreads) = (vec![0.0; n_rows], vec![0.0; n_rows]);
     let items = means.chunks_mut(item_rows).zip(spreads.chunks_mut(item_rows)).enumerate();
     job.map(items, |(item, (means, spreads))| {
-        let (first, count) = (item * item_rows, means.len());
-        let design = terms.design(first..first + count, count.next_multiple_of(TILE_ROWS));
-        width.dispatch(Average { design: &design, coefs, means, spreads });
-        job.advance(count);
+        let first = item * item_rows;
+        // A row's precision depends on that row alone, so batches do not change its answer.
+        let (mut single, mut double): (Vec<_>, Vec<_>) = (Vec::new(), (0..means.len()).collect());
+        let mut found = Vec::with_capacity(means.len());
+        if let Some(departures) = &departures {
+            let mut values = Vec::new();
+            (single, double) = double.into_iter().partition(|row| {
+                let start = values.len();
+                values.extend(terms.row(first + row));
+                let suits = departures.suit(&values[start..]);
+                values.truncate(if suits { values.len() } else { start });
+                suits
+            });
+            for panel in values.chunks(PANEL_ROWS * terms.count()) {
+                found.extend(departures.average(panel, width));
+            }
+        }
+        let design =
+            terms.design(double.iter().map(|row| first + row), double.len().next_multiple_of(TILE_ROWS));
+        width.dispatch(Average { design: &design, coefs, found: &mut found });
+        for (&row, pair) in single.iter().chain(&double).zip(found) {
+            (means[row], spreads[row]) = pair;
+        }
+        job.advance(means.len());
         Ok(())
     })?;
     Ok((means, spreads))
 }
 
+/// Appends the mean and spread at each row of the design, in double precision.
 struct Average<'a> {
     design: &'a Design,
     coefs: &'a [f64],
-    means: &'a mut [f64],
-    spreads: &'a mut [f64],
+    found: &'a mut Vec<(f64, f64)>,
 }
 
 impl WithSimd for Average<'_> {
@@ -61,10 +83,9 @@ impl WithSimd for Average<'_> {
 impl Average<'_> {
     #[inline(always)]
     fn by_tiles<S: Simd, const BANDS: usize, const MODELS: usize>(self, simd: S) {
-        let Self { design, coefs, means, spreads } = self;
+        let Self { design, coefs, found } = self;
         let n_models = (coefs.len() / design.n_terms) as f64;
-        let outputs = means.chunks_mut(BANDS * LANES).zip(spreads.chunks_mut(BANDS * LANES));
-        for (panel, (means, spreads)) in design.panels(BANDS).zip(outputs) {
+        for panel in design.panels(BANDS) {
             let zeros = [Lanes::splat(simd, 0.0); BANDS];
             let bands = std::array::from_fn(|band| &panel[band * design.n_terms..][..design.n_terms]);
             let mut totals = Totals { simd, bands, sums: zeros, squares: zeros };
@@ -76,10 +97,11 @@ impl Average<'_> {
             for model in last_models.chunks_exact(design.n_terms) {
                 totals.add::<1>(model, design.n_terms);
             }
-            let (sums, squares) = (totals.sums.map(|sum| sum.block), totals.squares.map(|sum| sum.block));
-            for (row, (mean, spread)) in means.iter_mut().zip(spreads).enumerate() {
-                *mean = sums[row / LANES].0[row % LANES] / n_models;
-                *spread = (squares[row / LANES].0[row % LANES] / n_models - *mean * *mean).max(0.0).sqrt();
+            for (sums, squares) in totals.sums.into_iter().zip(totals.squares) {
+                for (sum, square) in sums.block.0.into_iter().zip(squares.block.0) {
+                    let mean = sum / n_models;
+                    found.push((mean, (square / n_models - mean * mean).max(0.0).sqrt()));
+                }
             }
         }
     }

@@ -1,7 +1,5 @@
 //! How a row of the table becomes the terms of a model.
 
-use std::ops::Range;
-
 use super::design::Design;
 use crate::data::Table;
 use crate::{Result, ensure};
@@ -70,7 +68,7 @@ impl<'a> Terms<'a> {
     }
 
     /// A design of `height` rows that begins with these.
-    pub(super) fn design(&self, rows: Range<usize>, height: usize) -> Design {
+    pub(super) fn design(&self, rows: impl Iterator<Item = usize>, height: usize) -> Design {
         let mut design = Design::zeros(height, self.count());
         rows.enumerate().for_each(|(position, row)| design.set_row(position, self.row(row)));
         design
