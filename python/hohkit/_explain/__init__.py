@@ -1,6 +1,6 @@
 """Explains a tree ensemble as stable decisions and their network."""
 
-from .explain import explain
+from .call import explain
 from .explanation import Explanation
 
 __all__ = ["Explanation", "explain"]

@@ -14,7 +14,7 @@ from hohkit._ensemble import TreeEnsemble
 from hohkit._forest import ConditionalForestClassifier, ConditionalForestRegressor
 from hohkit._report import Report
 
-from .explain import explain
+from .call import explain
 from .outcome import Outcome
 from .selection import USUAL_SIGNIFICANCE
 
@@ -49,7 +49,7 @@ def analyse(
     else:
         scores, summary, predicts = _judge_numbers(y.to_numpy(float), forest.oob_prediction_)
 
-    run = {"random_state": random_state, "n_jobs": n_jobs}
+    run: dict[str, Any] = {"random_state": random_state, "n_jobs": n_jobs}
     explanation = explain(saved or forest, X, y, positive=positive, groups=groups, **run, **options)
     report = explanation.report()
     findings, notes = list(report.findings), list(report.notes)

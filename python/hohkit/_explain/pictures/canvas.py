@@ -58,7 +58,7 @@ def colours_for(influences: np.ndarray) -> ScalarMappable:
 
 def draw_colour_bar(axes: Axes, colours: ScalarMappable, outcome: Outcome) -> None:
     bar = axes.figure.colorbar(colours, axes, orientation="horizontal", ticks=MaxNLocator(4, symmetric=True))
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
     axes.tick_params(labelsize=7.5, length=2)
     title = f"Influence on {'the ' if outcome.labels else ''}{outcome.quantity}"

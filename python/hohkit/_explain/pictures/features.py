@@ -96,7 +96,7 @@ def _draw_strips(axes: Axes, strips: list[list[Tile]], colours: ScalarMappable) 
             fill, ink = "#FAFAFA", "#999999"
             if value is not None:
                 fill = colours.to_rgba(value)  # type: ignore[assignment, arg-type]
-                ink = "white" if abs(colours.norm(value) - 0.5) > 0.37 else INK
+                ink = "white" if abs(value) > 0.74 * colours.get_clim()[1] else INK
             axes.add_artist(
                 Rectangle((left, row - 0.5), width, 1, facecolor=fill, edgecolor="white", linewidth=1.5)
             )

@@ -1,5 +1,7 @@
 """The network: size and width show importance, and colour shows influence."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -59,7 +61,7 @@ def draw_network(selection: Selection, names: Names, top: int, path: PathLike | 
         list(zip(ends.items(), edges.itertuples(), widths, strict=True))
     ):
         interacts = edge.p_interaction <= selection.thresholds.for_interactions
-        line = _line(axes, *points[list(pair)].T, thickness, dashed=not interacts)
+        line = _line(axes, points[list(pair), 0], points[list(pair), 1], thickness, dashed=not interacts)
         line.set(color=colours.to_rgba(edge.influence), gid=f"edge-{row}")
     backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 0.6}
     for row, ((x, y), radius, label, influence) in enumerate(
@@ -101,7 +103,7 @@ def _line(
     axes: Axes, x: np.ndarray | list[float], y: np.ndarray | list[float], width: float, dashed: bool
 ) -> Line2D:
     # Dashes of one length, whatever the width.
-    style = (0, (5 / width, 3 / width)) if dashed else "-"
+    style: Any = (0, (5 / width, 3 / width)) if dashed else "-"
     line = Line2D(x, y, linewidth=width, linestyle=style, color=GREY, solid_capstyle="butt", zorder=2)
     axes.add_artist(line)
     return line

@@ -222,8 +222,8 @@ impl<'a> Pruner<'a> {
         let (mut positions, mut changed) = ([0, 1, 2], 0);
         let head = &mut positions[..size - 1];
         loop {
-            for depth in changed..if quick { head.len() } else { 0 } {
-                self.heads.narrow(depth + 1, depth, set(head[depth]));
+            for (depth, &at) in (changed..).zip(if quick { &head[changed..] } else { &[] }) {
+                self.heads.narrow(depth + 1, depth, set(at));
             }
             let subset = head.iter().fold(0, |subset, at| subset | 1 << at);
             for last in head.last().map_or(0, |at| at + 1)..rule.len() {
