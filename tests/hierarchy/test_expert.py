@@ -108,7 +108,7 @@ def test_a_few_lucky_tests_are_not_the_strongest_support():
     verdicts = {"lucky": "S" * 5, "solid": "S" * 45 + "Q" * 5, "poor": "S" * 5 + "Q" * 45, "unlucky": "Q" * 5}
     table = pd.DataFrame([(a, v) for a, each in verdicts.items() for v in each], columns=["A", "Response"])
     _, strongest, weakest = hk.expert_hoh(table, levels="A").report().findings
-    assert strongest == "Strongest support: 90% (79-96) in the 50 tests of [3] A: solid."
+    assert strongest == "Most clearly above average: 90% supported (79-96) in the 50 tests of [3] A: solid."
     assert weakest.endswith("A: poor.")
 
 

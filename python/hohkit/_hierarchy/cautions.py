@@ -125,7 +125,7 @@ def _weak_evidence(nodes: Sequence[Node], alpha: float) -> Iterator[str]:
                 f"({p_text(node.split.p_value)}). Check its stability before you report it."
             )
     if len(nodes) == 1 and nodes[0].trials:
-        yield "The hypothesis need not hold equally everywhere: the tests may be too few to tell."
+        yield "Support may still differ between contexts, if the tests are too few to show it."
 
 
 def restating_columns(attributes: Iterable[Attribute], evidence: Evidence) -> list[Hashable]:

@@ -21,10 +21,10 @@ MOST_LEVELS = 8
 _LARGEST_ALWAYS_SHUFFLED = 10_000
 
 
-def support_text(row: Any, dash: str = "-", noun: str = " supported") -> str:
+def support_text(row: Any, dash: str = "-") -> str:
     """From a row of the table of nodes."""
     low, high = 100 * row.supported_low, 100 * row.supported_high
-    return f"{row.supported_share:.0%}{noun} ({low:.0f}{dash}{high:.0f})"
+    return f"{row.supported_share:.0%} supported ({low:.0f}{dash}{high:.0f})"
 
 
 def counts_text(row: Any) -> str:
@@ -66,9 +66,9 @@ def _extremes(hierarchy: "Hierarchy") -> Iterator[str]:
     lead, where = (leaves["supported_share"] - overall).round(9), rules(hierarchy._nodes, MOST_LEVELS)
     strongest = leaves[lead > 0].nlargest(1, "supported_low").itertuples()
     weakest = leaves[lead < 0].nsmallest(1, "supported_high").itertuples()
-    for word, row in [*product(["Strongest"], strongest), *product(["Weakest"], weakest)]:
-        share, tests = support_text(row, noun=""), counted(row.n, "test")
-        yield f"{word} support: {share} in the {tests} of [{row.id}] {where[row.id]}."
+    for word, row in [*product(["above"], strongest), *product(["below"], weakest)]:
+        tests = f"the {counted(row.n, 'test')} of [{row.id}] {where[row.id]}"
+        yield f"Most clearly {word} average: {support_text(row)} in {tests}."
 
 
 def _body(hierarchy: "Hierarchy") -> str:
