@@ -33,8 +33,8 @@ _GAP_ACROSS, _GAP_DOWN = 14.0, 5.0
 # Hinting and the viewer's own font can make a line a little wider than measured.
 _SLACK = 1.05
 _MOST_LINES = 12
-# A comparison stays on one line with its number.
-_COMPARISON = re.compile(r"(\bp )?[<=>≤] (?=-?\d)")
+# A comparison stays on one line with its number, and so do counts such as 3 / 1 / 2.
+_UNBROKEN = re.compile(r"((\bp )?[<=>≤]|(?<=\d) /) (?=-?\d)")
 _GLUE = "\N{NO-BREAK SPACE}"
 # Control characters have no glyph, and would break an SVG file.
 _BLANKS = re.compile(r"[\x00-\x20\x7f-\x9f]+")
@@ -92,8 +92,13 @@ class Layout:
     bottom: float
 
 
-def lay_out(cards: list[Card], most_width: float, top: float = MARGIN, left: float = MARGIN) -> Layout:
-    """Place the cards, each given after its parent: a column for each depth, and a row for each leaf."""
+def lay_out(
+    cards: list[Card], most_width: float, top: float, left: float = MARGIN, *, even: bool = False
+) -> Layout:
+    """Place the cards, each given after its parent: a column for each depth, and a row for each leaf.
+
+    A column is as wide as its text needs, or with `even` as the widest.
+    """
     n_leaves = len(cards) - len({card.parent for card in cards[1:]})
     if n_leaves > MOST_DRAWN_LEAVES:
         raise ValueError(f"Cannot draw {n_leaves:,} leaves legibly: the limit is {MOST_DRAWN_LEAVES}.")
@@ -104,7 +109,7 @@ def lay_out(cards: list[Card], most_width: float, top: float = MARGIN, left: flo
         rooms[depth] = min(most_width - 2 * PAD, max(rooms.get(depth, LEAST_ROOM), needed))
     boxes: list[Box] = []
     for number, card in enumerate(cards):
-        room = rooms[depths[number]]
+        room = max(rooms.values()) if even else rooms[depths[number]]
         details = [line for detail in card.details for line in wrapped(detail, room)]
         title, footer = wrapped(card.title, room, bold=True), wrapped(card.footer, room)
         boxes.append(Box(card, title, details, footer, room + 2 * PAD, left))
@@ -210,7 +215,7 @@ def _legend_places(names: list[str], width: float) -> list[tuple[float, float, l
 def wrapped(text: str, width: float, *, bold: bool = False, most_lines: int = _MOST_LINES) -> list[str]:
     """Lines no wider than `width`, broken at spaces or underscores, else at punctuation, else anywhere."""
     text = _BLANKS.sub(" ", text).strip().replace(" <= ", " ≤ ")
-    text = _COMPARISON.sub(lambda found: found[0].replace(" ", _GLUE), text)
+    text = _UNBROKEN.sub(lambda found: found[0].replace(" ", _GLUE), text)
     return [line.replace(_GLUE, " ") for line in _lines(text, width, bold, most_lines)]
 
 

@@ -156,11 +156,18 @@ class Comparison(Saved, Reportable):
         for name, hierarchy in ("expert", self.expert), ("machine", self.machine):
             cells[name] = hierarchy.nodes["rule"].to_numpy()[cells[name]]
         means = self.scores.pivot_table("mean", "model", "metric", sort=False).reset_index()
-        headings = {"brier": "Brier score", "log_loss": "log loss"}
-        formats = {"brier": ".3f", "log_loss": ".3f", "accuracy": ".0%"}
+        headings = {
+            "brier": "Brier score",
+            "log_loss": "log loss",
+            "standard_error": "±",
+            "change_error": "±",
+        }
+        formats = dict.fromkeys([*headings, "mean", "change"], ".3f") | {"accuracy": ".0%"}
         scores = [
             Table(means, "Held-out verdicts", printed=len(means), headings=headings, formats=formats),
-            Table(self.scores, "With standard errors, and the change from no hierarchy", key="scores"),
+            Table(
+                self.scores, "The change from no hierarchy", key="scores", headings=headings, formats=formats
+            ),
         ]
         outlines = [Printed(f"{name}\n{outline_of(each)}") for name, each in self._titled()]
         sections = [
@@ -168,7 +175,9 @@ class Comparison(Saved, Reportable):
             Section("Prediction", ["Lower is better for the Brier score and the log loss.", *scores]),
             Section("Attributes", [Table(self.attributes, key="attributes")]),
             Section("Overlap of the leaves", [Table(cells, key="overlap")]),
-            Section("Within the expert's leaves", [Table(self.within, key="within")]),
+            Section(
+                "Within the expert's leaves", [Table(self.within, key="within", headings={"p_value": "p"})]
+            ),
         ]
         notes = list(dict.fromkeys([*self.expert.notes, *self.machine.notes]))
         notes.append(

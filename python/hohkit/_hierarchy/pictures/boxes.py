@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # Dark, light and medium, so that they also differ in grey print.
 COLOURS = (BLUE, "#D9D9D9", ORANGE)
 
-_BOX_WIDTH, _LEAST_PAGE_WIDTH = 170.0, 300.0
+_BOX_WIDTH, _DEEP_BOX_WIDTH, _LEAST_PAGE_WIDTH = 170.0, 134.0, 300.0
 _BAR, _WHISKER, _PERCENTAGE = 8.0, 5.0, 25.0
 # With more leaves, a box saves a line by showing its share beside the bar, so that the figure fits a page.
 _MOST_ROOMY_LEAVES = 8
@@ -39,8 +39,10 @@ def plot_hierarchies(
     parts, left = [], MARGIN
     for title, hierarchy in hierarchies:
         lines, headings = diagram.wrapped(title, _LEAST_PAGE_WIDTH, bold=True), _headings(hierarchy)
-        top = MARGIN + (LINE * len(lines) + PAD if lines else 0) + (LINE + 2 if headings else 0)
-        layout = diagram.lay_out(_cards(hierarchy, headings, compact), _BOX_WIDTH, top, left)
+        top = MARGIN + (LINE * len(lines) + PAD if lines else 0)
+        top += max((LINE * len(_heading_lines(name)) + 2 for name in headings.values()), default=0)
+        width = _BOX_WIDTH if compact or hierarchy.nodes["depth"].max() < 3 else _DEEP_BOX_WIDTH
+        layout = diagram.lay_out(_cards(hierarchy, headings, compact), width, top, left, even=not compact)
         parts.append((hierarchy, lines, headings, top, layout))
         left = layout.right + 3 * MARGIN
     room = max(layout.right - MARGIN, _LEAST_PAGE_WIDTH)
@@ -51,8 +53,10 @@ def plot_hierarchies(
         diagram.write(axes, layout.boxes[0].left, MARGIN, lines, weight="bold")
         columns = dict(zip(hierarchy.nodes["depth"], layout.boxes, strict=True))
         for depth, name in headings.items():
-            heading = diagram.wrapped(str(name), diagram.LEAST_ROOM)
-            diagram.write(axes, columns[depth].left + PAD, top - LINE - 2, heading, style="italic")
+            heading = _heading_lines(name)
+            diagram.write(
+                axes, columns[depth].left + PAD, top - LINE * len(heading) - 2, heading, style="italic"
+            )
         diagram.draw_boxes(axes, layout, "node" + "-beside" * number)
         _draw_bars(axes, layout, hierarchy, colours, compact)
     diagram.draw_legend(axes, dict(zip(VERDICTS, map(to_hex, colours), strict=True)), MARGIN, foot, room)
@@ -61,15 +65,16 @@ def plot_hierarchies(
 
 
 def _headings(hierarchy: "Hierarchy") -> dict[int, Hashable]:
-    """By depth, the expert's attribute, where the whole column shares one whose name fits above it."""
+    """By depth, the expert's attribute, where the whole column shares one."""
     names: dict[int, set[Hashable]] = {}
     for node in hierarchy._nodes:
         if node.attribute:
             names.setdefault(node.depth + 1, set()).add(None if node.split else node.attribute.column)
-    shared = {depth: found.pop() for depth, found in names.items() if len(found) == 1 and None not in found}
-    return {
-        depth: name for depth, name in shared.items() if diagram.text_width(str(name)) < diagram.LEAST_ROOM
-    }
+    return {depth: found.pop() for depth, found in names.items() if len(found) == 1 and None not in found}
+
+
+def _heading_lines(name: Hashable) -> list[str]:
+    return diagram.wrapped(str(name), diagram.LEAST_ROOM)
 
 
 def _cards(hierarchy: "Hierarchy", headings: dict[int, Hashable], compact: bool) -> list[Card]:
