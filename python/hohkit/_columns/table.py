@@ -92,7 +92,7 @@ class Columns:
         if isinstance(self.values, np.ndarray):
             return np.require(self.values, np.float64, "A")
         values = self.values if self.values.has_sorted_indices else self.values.sorted_indices()
-        data = np.require(values.data, np.float64, "AC")
+        data = np.require(values.data, np.float64, ["A", "C"])
         return self.n_rows, values.indptr.astype(np.uint64), values.indices.astype(np.uint32), data
 
 
