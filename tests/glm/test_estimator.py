@@ -183,6 +183,16 @@ def test_many_models_stay_accurate_in_single_precision_however_rows_are_batched(
         )
 
 
+@pytest.mark.parametrize("words", [("detected", "not detected"), ("Present", "absent"), ("yes", "no")])
+def test_suitability_is_of_the_presence_wherever_its_word_sorts(survey, words):
+    X, y = survey
+    plain, worded = BaggedGLM(20).fit(X, y), BaggedGLM(20).fit(X, np.where(y, *words))
+    pd.testing.assert_frame_equal(worded.predict_suitability(X), plain.predict_suitability(X))
+    column = worded.classes_.tolist().index(words[0])
+    np.testing.assert_array_equal(worded.predict_proba(X)[:, column], plain.predict_proba(X)[:, 1])
+    np.testing.assert_array_equal(worded.predict(X), np.where(plain.predict(X), *words))
+
+
 def test_ctrl_c_stops_a_long_prediction(survey):
     glm = BaggedGLM(20_000).fit(*survey)
     sites = survey[0].sample(1_000_000, replace=True, random_state=0)

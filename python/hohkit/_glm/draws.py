@@ -1,25 +1,10 @@
-"""The two classes of a response, and how many rows each model takes of them."""
+"""How many rows each model takes of each class."""
 
 from dataclasses import dataclass
 from math import log
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-
-from hohkit._checks import listing
-from hohkit._tree.response import Response
-
-
-def two_classes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """The two labels in order, and for each row whether it has the second."""
-    response = Response.of_classes(y, n_rows)
-    response.require_two_classes()
-    if len(response.classes) > 2:
-        raise ValueError(
-            f"Only binary classification is supported. The response {response.names[0]!r} holds "
-            f"{listing(response.classes)}."
-        )
-    return response.classes, response.values == 1
 
 
 @dataclass(frozen=True, eq=False)

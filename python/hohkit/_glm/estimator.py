@@ -18,7 +18,8 @@ from hohkit._files import PathLike
 from hohkit._parallel import Runner, running, spread
 
 from .domain import Domain, without_unused_levels
-from .draws import Draws, two_classes
+from .draws import Draws
+from .labels import presence_position, two_classes
 from .notes import METHODS, fit_notes
 from .summaries import coefficient_table, response_curves, typical_presence
 from .terms import Term, fitted, in_own_units, terms_of
@@ -33,9 +34,10 @@ MOST_DRAW_CELLS = 100_000_000
 class BaggedGLM(ClassifierMixin, TableEstimator):
     """The mean of many logistic regressions, each on all presences and a fresh draw of absences.
 
-    The second of the two classes in sorted order is the presence. If presences outnumber absences, the
-    roles are swapped in the draws. A missing value, or a level not seen in training, contributes the
-    average effect of its predictor: each of its terms takes its training mean.
+    The presence is the second of the two classes in sorted order, unless they are words such as "detected"
+    and "undetected". If presences outnumber absences, the roles are swapped in the draws. A missing value,
+    or a level not seen in training, contributes the average effect of its predictor: each of its terms takes
+    its training mean.
 
     Parameters
     ----------
@@ -124,15 +126,16 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """The mean of the models' probabilities, one column a class.
 
-        The second column is the suitability. It is on the scale of the draws, not at the real prevalence.
+        The presence's column is the suitability. It is on the scale of the draws, not at the real prevalence.
         """
         suitability, _ = self._average(self._new_columns(X))
-        return np.column_stack([1 - suitability, suitability])
+        columns = [1 - suitability, suitability]
+        return np.column_stack(columns if presence_position(self.classes_) else columns[::-1])
 
     def predict(self, X: Any) -> np.ndarray:
         """The presence label where the suitability is above 0.5, and otherwise the absence label."""
-        present = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[present]
+        likelier = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likelier]
 
     def predict_suitability(self, X: Any) -> pd.DataFrame:
         """The mean (`suitability`) and standard deviation (`spread`) of the models' probabilities.

@@ -13,6 +13,7 @@ from hohkit._columns import Columns
 from hohkit._files import PathLike, written_whole
 from hohkit._glm import BaggedGLM
 from hohkit._glm.domain import Domain, without_unused_levels
+from hohkit._glm.labels import presence_position
 from hohkit._parallel import progress_bar
 from hohkit._saved import Saved
 
@@ -153,7 +154,7 @@ def _fill(out: Any, stack: Layers, model: Any, domain: Domain, progress: bool) -
                 if isinstance(model, BaggedGLM):
                     bands[:2, usable] = model.predict_suitability(cells).to_numpy().T
                 else:
-                    bands[0, usable] = model.predict_proba(cells)[:, 1]
+                    bands[0, usable] = model.predict_proba(cells)[:, presence_position(model.classes_)]
                 outside = domain.outside(cells).to_numpy()
                 bands[2, usable] = outside.sum(axis=1)
                 counts += [len(values), outside.any(axis=1).sum(), *outside.sum(axis=0)]

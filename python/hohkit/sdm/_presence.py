@@ -7,14 +7,7 @@ import pandas as pd
 
 from hohkit._checks import listing, require_known
 from hohkit._columns import as_series
-
-_PRESENT = frozenset(
-    {"present", "presence", "pres", "p", "yes", "y", "true", "t", "1", "detected", "occupied"}
-)
-_ABSENT = frozenset(
-    {"absent", "absence", "abs", "a", "no", "n", "false", "f", "0", "not detected", "undetected"}
-    | {"unoccupied", "background", "pseudo-absence", "pseudoabsence"}
-)
+from hohkit._glm.labels import means_presence
 
 
 def presence_of(y: Any, positive: Any = None, n_rows: int | None = None) -> np.ndarray:
@@ -30,8 +23,8 @@ def presence_of(y: Any, positive: Any = None, n_rows: int | None = None) -> np.n
     if all(isinstance(level, int | float) for level in levels):
         if set(levels) in ({1}, {-1, 1}) or min(levels, default=0) == 0:
             return np.array(levels)[codes] > 0
-    elif all(str(level).strip().casefold() in _PRESENT | _ABSENT for level in levels):
-        return np.array([str(level).strip().casefold() in _PRESENT for level in levels])[codes]
+    elif None not in (meanings := [means_presence(level) for level in levels]):
+        return np.array(meanings)[codes]
     raise ValueError(
         f"The response {response.name!r} holds {listing(levels, 5)}, and it is unclear which is a presence. "
         "Use 0 for absences, or name the presence with positive= (--positive)."
