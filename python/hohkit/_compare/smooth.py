@@ -10,7 +10,7 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
@@ -30,25 +30,26 @@ def glm(sample: Sample) -> Fitted:
     """Ridge against lasso for classes, and elastic nets from nearly ridge to lasso for numbers."""
     if not sample.classify:
         return _elastic_net(sample)
-    ridge = LogisticRegression(max_iter=200)
-    # scikit-learn 1.8 replaced `penalty` by `l1_ratio`.
-    l1 = {"penalty": "l1"} if ridge.get_params().get("penalty") == "l2" else {"l1_ratio": 1}
-    # liblinear penalises the intercept too, unless its column is large.
-    lasso = LogisticRegression(
-        solver="liblinear", intercept_scaling=10, tol=1e-3, random_state=sample.seed, **l1
-    )
-    lasso_c = "C"
-    if len(np.unique(sample.y)) > 2:
-        lasso, lasso_c = OneVsRestClassifier(lasso), "estimator__C"
     results = []
-    for name, model, c, values in (
-        ("ridge", ridge, "C", [1e-4, 1e-3, 0.01, 0.1, 1, 10, 100]),
-        ("lasso", lasso, lasso_c, [0.01, 0.03, 0.1, 0.3, 1]),
-    ):
-        score, chosen = search(model, {c: values}, sample)
-        results.append((score, (model.set_params(**chosen), {"penalty": name, "C": chosen[c]})))
+    for name, costs in ("ridge", [1e-4, 1e-3, 0.01, 0.1, 1, 10, 100]), ("lasso", [0.01, 0.03, 0.1, 0.3, 1]):
+        models = [_logistic(name, cost, sample) for cost in costs]
+        score, chosen = search(Pipeline([("glm", models[0])]), {"glm": models}, sample)
+        results.append((score, (chosen["glm"], {"penalty": name, "C": costs[models.index(chosen["glm"])]})))
     model, settings = best(results)
     return model.fit(sample.X, sample.y), settings
+
+
+def _logistic(penalty: str, cost: float, sample: Sample) -> Any:
+    """scikit-learn 1.8 replaced `penalty` by `l1_ratio`, and 1.10 `C` by `alpha` and liblinear by its own."""
+    defaults = LogisticRegression().get_params()
+    strength = {"alpha": 1 / cost} if "alpha" in defaults else {"C": cost}
+    if penalty == "ridge":
+        return LogisticRegression(max_iter=200, **strength)
+    l1 = {"penalty": "l1"} if defaults.get("penalty") == "l2" else {"l1_ratio": 1}
+    # liblinear penalises the intercept too, unless its column is large.
+    solver = {} if "alpha" in defaults else {"solver": "liblinear", "intercept_scaling": 10}
+    lasso = LogisticRegression(tol=1e-3, random_state=sample.seed, **strength, **l1, **solver)
+    return OneVsRestClassifier(lasso) if len(np.unique(sample.y)) > 2 else lasso
 
 
 def _elastic_net(sample: Sample) -> Fitted:
