@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--task",
-    "kind",
     type=click.Choice(["auto", "classification", "regression"]),
     default="auto",
     help="Whether the response holds classes or amounts.",
@@ -40,9 +39,7 @@ if TYPE_CHECKING:
     metavar="N",
     help="Times to deal the folds; by default two for a small table.",
 )
-def compare(
-    task: Task, groups: str | None, models: tuple[str, ...], kind: str, **options: Any
-) -> "Reportable":
+def compare(task: Task, /, groups: str | None, models: tuple[str, ...], **options: Any) -> "Reportable":
     """Find out which learner suits a table.
 
     Nine learners are tuned and scored by cross-validation, against a baseline that ignores the predictors.
@@ -50,4 +47,4 @@ def compare(
     from hohkit._compare import compare_models
 
     options |= task.run_options
-    return compare_models(task.X, task.y, task.column(groups), models=models or None, task=kind, **options)
+    return compare_models(task.X, task.y, task.column(groups), models=models or None, **options)

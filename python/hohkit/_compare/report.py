@@ -29,27 +29,22 @@ def describe(result: "ModelComparison") -> Report:
         "p_best": "p, behind best",
         "seconds": "Seconds",
     }
-    # Errors have the response's own unit, which may be of any size.
-    digits = ".4g" if result.metric in ("rmse", "mae") else ".3f"
+    digits = _digits(result.metric)
     formats = dict.fromkeys(["mean", "low", "high"], digits) | {
         "p_baseline": ".2g",
         "p_best": ".2g",
         "seconds": ".2f",
     }
-    scores = _titled(result.scores).assign(measure=[METRICS[name].title for name in result.scores["metric"]])
+    means = result.scores.pivot(index="model", columns="metric", values="mean")
+    measures = {name: METRICS[name].title for name in result.scores["metric"]}
     tuned = table[table["settings"].map(bool)]
     details = [
         Table(
-            scores,
+            _titled(means.loc[ranking["model"]].reset_index()),
             "Every measure",
-            key="scores",
-            columns=["learner", "measure", "mean", "standard_error"],
-            headings={
-                "learner": "Model",
-                "measure": "Measure",
-                "mean": "Mean",
-                "standard_error": "Standard error",
-            },
+            columns=["learner", *measures],
+            headings={"learner": "Model", **measures},
+            formats={name: _digits(name) for name in measures},
         ),
         Table(
             tuned,
@@ -83,8 +78,13 @@ def describe(result: "ModelComparison") -> Report:
             "repeats": result._repeats,
             "seed": result._seed,
         },
-        values={"best": result.best, "tuned": result.settings},
+        values={"best": result.best, "tuned": result.settings, "scores": result.scores.to_dict("records")},
     )
+
+
+def _digits(metric: str) -> str:
+    """Errors have the response's own unit, which may be of any size."""
+    return ".4g" if metric in ("rmse", "mae") else ".3f"
 
 
 def _titled(table: pd.DataFrame) -> pd.DataFrame:
@@ -113,7 +113,7 @@ def _verdict(ranking: pd.DataFrame, metric: str, digits: str) -> list[str]:
 
 def _method(result: "ModelComparison") -> str:
     n_rows, n_columns = result._shape
-    repeated = f", dealt {result._repeats} times" if result._repeats > 1 else ""
+    repeated = f" and {result._repeats} repeats" if result._repeats > 1 else ""
     grouped = f", with each of {result._n_groups:,} groups kept in one fold" if result._n_groups else ""
     return (
         f"Scores are on held-out rows: {n_rows:,} rows by {n_columns:,} predictors, "
