@@ -44,6 +44,18 @@ def test_a_survey_gives_a_report_without_coordinates_or_identifiers(tmp_path):
     assert "spatial blocks" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_further_files_are_read_like_the_first():
+    sites = survey().assign(soil=np.resize(["1", "2", "3a"], 680))
+    sites.loc[::9, "slope"] = np.nan
+    sites.to_csv("sites.csv", index=False, na_rep="-999")
+    sites[sites["soil"] != "3a"].to_csv("some.csv", index=False, na_rep="-999")
+    for name in "sites", "some":
+        data_of(sdm(f"sites.csv --response eel --missing -999 --predict {name}.csv --predictions {name}_out.csv --json"))
+    whole, some = pd.read_csv("sites_out.csv"), pd.read_csv("some_out.csv")
+    assert some["suitability"].tolist() == whole["suitability"][whole["soil"] != "3a"].tolist()
+    assert not some["outside_range"].any()
+
+
 def test_eels_are_scored_and_predicted_on_the_test_sites():
     train, test = shared_path("data/eel/train.csv"), shared_path("data/eel/test.csv")
     line = "--response Angaus --test-response Angaus_obs --predictions out.csv --json"

@@ -11,7 +11,6 @@ import pandas as pd
 from hohkit._checks import listing, require_known
 from hohkit._files import write_csv
 from hohkit._glm import BaggedGLM
-from hohkit._io import read_table
 from hohkit._report import Figure, Report, Section, Table
 from hohkit.sdm import evaluate, predict_map, site_table
 from hohkit.sdm._coordinates import coordinate_pairs, split_coordinates
@@ -96,7 +95,7 @@ def run(task: Task, options: Options) -> Report:
         records = Section("Records left out", [Table(sites.left_out, key="left_out")])
         report = replace(report, sections=[*report.sections, records])
     if options.predict and options.predictions:
-        write_csv(_with_suitability(read_table(options.predict), model), options.predictions)
+        write_csv(_with_suitability(task.read_alike(options.predict), model), options.predictions)
     return _with_map(report, model, sites, options.map, options) if options.map else report
 
 
@@ -155,7 +154,7 @@ def _training_sites(task: Task, options: Options) -> _Sites:
         _note(f"Coordinates, and so no predictors: {listing(barred)}.")
     table = task.X.drop(columns=barred, errors="ignore").join(task.table[list(axes or ())])
     if options.background:
-        background = read_table(options.background)
+        background = task.read_alike(options.background)
         if unshared := [name for name in table if name not in background]:
             _note(f"Left out, as the background lacks them: {listing(unshared)}.")
         if not set(unshared).isdisjoint(axes or ()):
@@ -187,7 +186,7 @@ def _from_layers(records: pd.DataFrame, response: str | None, task: Task, option
 def _test_sites(
     path: Path, task: Task, options: Options, training: _Sites
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    table = read_table(path)
+    table = task.read_alike(path)
     response = options.test_response or task.response or task.name
     try:
         require_known(response, table.columns)

@@ -102,6 +102,7 @@ class Plan:
             self.request.seed,
             self.request.jobs,
             self.kept,
+            self.request.reader,
         )
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import pandas as pd
 
 
@@ -31,6 +33,8 @@ class Task:
     jobs: int = -1
     #: The predictors that the user asked for by name.
     kept: list[str] = field(default_factory=list)
+    #: The options with which FILE was read.
+    reader: dict[str, Any] = field(default_factory=dict)
 
     @property
     def X(self) -> pd.DataFrame:
@@ -46,6 +50,18 @@ class Task:
     def run_options(self) -> dict[str, int]:
         """The keywords that every long call takes."""
         return {"random_state": self.seed, "n_jobs": self.jobs}
+
+    def read_alike(self, path: Path) -> pd.DataFrame:
+        """A further table, with FILE's conventions, and with text wherever FILE has text."""
+        from hohkit._io import read_table
+
+        own = "sheet", "header_row", "text"
+        options = {name: value for name, value in self.reader.items() if name not in own}
+        table = read_table(path, strict=not self.reader.get("text"), **options)
+        text = [name for name in table if name in self.table and self.table[name].dtype.kind == "O"]
+        if all(table[name].dtype.kind == "O" for name in text):
+            return table
+        return read_table(path, text=text, **options)
 
     def column(self, name: str | None) -> pd.Series | None:
         """The column that an option names, if it was given."""
