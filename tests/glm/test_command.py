@@ -50,10 +50,22 @@ def test_further_files_are_read_like_the_first():
     sites.to_csv("sites.csv", index=False, na_rep="-999")
     sites[sites["soil"] != "3a"].to_csv("some.csv", index=False, na_rep="-999")
     for name in "sites", "some":
-        data_of(sdm(f"sites.csv --response eel --missing -999 --predict {name}.csv --predictions {name}_out.csv --json"))
+        files = f"--predict {name}.csv --predictions {name}_out.csv"
+        data_of(sdm(f"sites.csv --response eel --missing -999 --json {files}"))
     whole, some = pd.read_csv("sites_out.csv"), pd.read_csv("some_out.csv")
     assert some["suitability"].tolist() == whole["suitability"][whole["soil"] != "3a"].tolist()
     assert not some["outside_range"].any()
+
+
+def test_the_report_points_to_class_codes_and_to_a_missed_optimum():
+    sites = survey().assign(cover=np.resize([10, 20, 30], 680))
+    sites["eel"] = (sites["slope"].rank(pct=True) - 0.5).abs() < 0.1
+    sites.to_csv("sites.csv", index=False)
+    plain = data_of(sdm("sites.csv --response eel --json"))
+    mended = data_of(sdm("sites.csv --response eel --json --terms quadratic --categorical cover"))
+    for advice in "--terms quadratic", "--categorical":
+        assert advice in " ".join(plain["findings"] + plain["notes"])
+        assert advice not in " ".join(mended["findings"] + mended["notes"])
 
 
 def test_eels_are_scored_and_predicted_on_the_test_sites():

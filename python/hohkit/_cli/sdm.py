@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @analysis(needs_response=False, positive=True)
 @option("--terms", type=Choice(["linear", "quadratic"]), default="linear", help="Squares allow an optimum.")
-@option("--models", type=IntRange(1), metavar="N", default=5000, help="Draws of absences.")
+@option("--models", "n_models", type=IntRange(1), metavar="N", default=5000, help="Draws of absences.")
 @option("--ratio", type=float, metavar="R", default=1.0, help="Absences drawn for each presence.")
 @option("--forest/--no-forest", default=True, help="Also score the balanced conditional forest.")
 @option("--categorical", metavar="NAME", multiple=True, help="A column or layer of class codes. Repeatable.")

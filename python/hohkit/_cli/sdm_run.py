@@ -20,6 +20,7 @@ from hohkit.sdm._presence import presence_of, with_background
 
 from .frame import Task
 
+_MOST_CODES = 25
 _SPECIES_COLUMNS = frozenset({"species", "speciesname", "scientificname", "spid", "taxon", "taxonname"})
 _STATUS_COLUMNS = frozenset({"occurrencestatus", "occurrence", "occ", "presence", "present", "pa", "presabs"})
 
@@ -27,7 +28,7 @@ _STATUS_COLUMNS = frozenset({"occurrencestatus", "occurrence", "occ", "presence"
 @dataclass(frozen=True)
 class Options:
     terms: str
-    models: int
+    n_models: int
     ratio: float
     forest: bool
     categorical: tuple[str, ...]
@@ -75,6 +76,8 @@ def run(task: Task, options: Options) -> Report:
     named = _only_species(task) if task.response is None or options.layers else None
     sites = _training_sites(task, options)
     _note(f"The predictors are {listing(sites.X.columns, 30)}.")
+    if codes := [name for name, values in sites.X.items() if _may_be_codes(values)]:
+        _note(f"Taken as amounts: {listing(codes)}. If these are class codes, name them with --categorical.")
     evaluation = evaluate(
         sites.X,
         pd.Series(sites.present, name=task.name or named or task.response),
@@ -83,7 +86,7 @@ def run(task: Task, options: Options) -> Report:
         spatial=not options.random_folds,
         block_size=options.block_size,
         test=_test_sites(options.test, task, options, sites) if options.test else None,
-        n_models=options.models,
+        n_models=options.n_models,
         ratio=options.ratio,
         terms=options.terms,
         forest=options.forest,
@@ -92,7 +95,9 @@ def run(task: Task, options: Options) -> Report:
     )
     report, model = evaluation.report(), evaluation.model
     if sites.left_out is not None and len(sites.left_out):
-        records = Section("Records left out", [Table(sites.left_out, key="left_out")])
+        # In full, so that each record can be found again.
+        formats = dict.fromkeys(sites.left_out.select_dtypes(float), ".12g")
+        records = Section("Records left out", [Table(sites.left_out, key="left_out", formats=formats)])
         report = replace(report, sections=[*report.sections, records])
     if options.predict and options.predictions:
         write_csv(_with_suitability(task.read_alike(options.predict), model), options.predictions)
@@ -101,6 +106,14 @@ def run(task: Task, options: Options) -> Report:
 
 def _note(text: str) -> None:
     warnings.warn(text, stacklevel=1)
+
+
+def _may_be_codes(values: pd.Series) -> bool:
+    """Whether a column holds only a few whole numbers."""
+    if values.dtype.kind not in "iuf":
+        return False
+    distinct = values.dropna().unique()
+    return 2 < len(distinct) <= _MOST_CODES and bool((distinct % 1 == 0).all())
 
 
 def _filled_columns(table: pd.DataFrame, names: frozenset[str]) -> list[str]:

@@ -23,7 +23,7 @@ def means_presence(label: Any) -> bool | None:
 
 
 def presence_position(classes: np.ndarray) -> int:
-    """The second of two sorted classes, unless their words say otherwise, as "detected" and "undetected" do."""
+    """The second of two sorted classes, unless they are words such as "detected" and "undetected"."""
     first, second = map(means_presence, classes)
     return 0 if (first, second) == (True, False) else 1
 

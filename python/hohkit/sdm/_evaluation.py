@@ -133,10 +133,15 @@ class Evaluation(Saved, Reportable):
             [
                 _SPREAD_EXPLAINED,
                 Figure(self.model.plot_responses, "Response curves", caption=held),
-                Figure(self.model.plot_coefficients, "Coefficients"),
+                Figure(self.model.plot_coefficients, "Coefficients", caption=self._first_levels()),
                 Table(summary, key="coefficients", columns=columns, headings=_TERM_HEADINGS, formats=formats),
             ],
         )
+
+    def _first_levels(self) -> str:
+        schema = self.model._schema
+        firsts = [f"{schema.names[j]}={type_.levels[0]}" for j, type_ in schema.types.items() if type_.levels]
+        return f"The first levels are {', '.join(firsts)}." if firsts else ""
 
     def _held_out(self) -> str:
         if "folds" not in self.settings:
@@ -163,5 +168,12 @@ class Evaluation(Saved, Reportable):
                 f"{tuned.threshold:.2g}, where it rejects {tuned.specificity:.0%}."
             )
         if (FOREST, FIXED) in scores.index:
-            findings.append(f"The balanced forest has an AUC of {scores.auc[FOREST, FIXED]:.3f}.")
+            forest = scores.loc[FOREST, FIXED]
+            findings.append(f"The balanced forest has an AUC of {forest.auc:.3f}.")
+            if forest.auc - bagged.auc > 2 * np.hypot(forest.auc_standard_error, bagged.auc_standard_error):
+                squares = "quadratic terms (--terms quadratic), or " if self.model.terms == "linear" else ""
+                findings[-1] += (
+                    " That is clearly higher, so the GLM misses part of the pattern. "
+                    f"Try {squares}the forest for maps (--map-model forest)."
+                )
         return findings

@@ -1,6 +1,7 @@
 """Splits sites into folds: stratified, or by square blocks of the map."""
 
 from dataclasses import dataclass
+from decimal import Context, Decimal
 
 import numpy as np
 import pandas as pd
@@ -49,8 +50,9 @@ def spatial_folds(
             "stratified folds with spatial=False (--random-folds)."
         )
     offsets = (coordinates - coordinates.min()).to_numpy()
-    extent = float(offsets.max()) * (1 + 1e-9) or 1.0
-    for size in [block_size] if block_size else [extent / side for side in _BLOCKS_A_SIDE]:
+    # Up to the next number with three digits, so that sides read well and no site lies on the far edge.
+    extent = float(Context(3).next_plus(Decimal(offsets.max() or 1)))
+    for size in [block_size] if block_size else [float(f"{extent / side:.6g}") for side in _BLOCKS_A_SIDE]:
         blocks = pd.factorize(np.floor(offsets / size) @ np.array([1, 1j]))[0]
         possible = min(count, len(np.unique(blocks[present])), len(np.unique(blocks[~present])))
         if possible == count:
