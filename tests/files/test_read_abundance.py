@@ -85,7 +85,7 @@ def test_raw_cirrhosis_files_give_the_families_of_a_plain_sum():
     folder = shared_path("data/cirrhosis")
     table = read_abundance(folder / "raw_taxatable.txt.gz", folder / "raw_mapping.txt", ranks="family")
     raw = pd.read_csv(folder / "raw_taxatable.txt.gz", sep="\t", index_col=0)
-    family = raw[raw.index.str.contains("f__Veillonellaceae")]
+    family = raw[raw.index.str.contains("f__Veillonellaceae", na=False)]
     np.testing.assert_allclose(table["f__Veillonellaceae"], family.sum() / raw.sum())
 
 
