@@ -1,4 +1,4 @@
-"""The readers beside pandas. They check far more, so the target is to stay within twice its time."""
+"""The readers beside pandas."""
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ def test_read_table(race, tmp_path, shape, style):
     random, path = np.random.default_rng(0), tmp_path / "table.csv"
     table = pd.DataFrame(random.normal(size=shape).round(4)).add_prefix("x")
     table.assign(habitat=random.choice(["bog", "fen"], len(table))).to_csv(path, index=False, **style)
-    race(lambda: read_table(path), {"pandas": lambda: pd.read_csv(path, **style)}, target=0.5)
+    race(lambda: read_table(path), {"pandas": lambda: pd.read_csv(path, **style)})
 
 
 def test_read_abundance(race, tmp_path):
@@ -26,4 +26,4 @@ def test_read_abundance(race, tmp_path):
         table = pd.read_csv(path, sep="\t", index_col=0)
         return (table.groupby(table.index.str.split(";").str[2]).sum() / table.sum()).T
 
-    race(lambda: read_abundance(path, ranks="genus"), {"pandas": by_hand}, target=0.5)
+    race(lambda: read_abundance(path, ranks="genus"), {"pandas": by_hand})

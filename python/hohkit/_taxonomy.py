@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -31,15 +32,18 @@ Lineage = tuple[Taxon, ...]
 
 def parse_lineage(text: str) -> Lineage:
     """The named taxa of a lineage, from the top down. Steps without a prefix are ranked by position."""
-    taxa = []
-    for position, step in enumerate(re.split(r"[;|]", text)):
-        name, rank = step.strip(), RANKS[min(position, len(RANKS) - 1)]
-        if match := _PREFIXED.fullmatch(name):
-            letter, depth, name = match.groups()
-            rank = _RANK_OF_PREFIX[letter] if letter else RANKS[int(depth)]
-        if name.lower() not in _UNNAMED:
-            taxa.append(Taxon(rank, name))
-    return tuple(taxa)
+    steps = text.replace("|", ";").split(";")
+    return tuple(filter(None, map(_taxon_at, range(len(steps)), steps)))
+
+
+# Lineages repeat their upper steps.
+@lru_cache(maxsize=4096)
+def _taxon_at(position: int, step: str) -> Taxon | None:
+    name, rank = step.strip(), RANKS[min(position, len(RANKS) - 1)]
+    if match := _PREFIXED.fullmatch(name):
+        letter, depth, name = match.groups()
+        rank = _RANK_OF_PREFIX[letter] if letter else RANKS[int(depth)]
+    return None if name.lower() in _UNNAMED else Taxon(rank, name)
 
 
 def lineage_text(lineage: Lineage) -> str:
@@ -90,7 +94,11 @@ def lineages_of(taxonomy: Any) -> dict[Hashable, Lineage]:
 
 def rank_columns(table: pd.DataFrame) -> dict[Hashable, str]:
     """The columns that are headed by a rank, from the top rank down."""
-    found = {name: _RANK_OF_HEADING[key] for name in table if (key := str(name).lower()) in _RANK_OF_HEADING}
+    found = {
+        name: _RANK_OF_HEADING[key]
+        for name in table.columns.tolist()
+        if (key := str(name).lower()) in _RANK_OF_HEADING
+    }
     return dict(sorted(found.items(), key=lambda item: RANKS.index(item[1])))
 
 

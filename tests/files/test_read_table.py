@@ -33,6 +33,9 @@ SAVED = {
     "sep line": f"sep=;\n{GERMAN}",
     "units": f"{HEADER}\n,,g,n\n{BODY}",
     "total": f"{CSV}Total,,1234.25,1245\n",
+    "footnotes": f"{CSV}\nMasses are dry weights\nSource: Smith, 2020\n* estimated,,,\n",
+    "total and note": f"{GERMAN}Total;;1234,25;1245\n;;;\nAll sites were visited;;;\n",
+    "space after commas": CSV.replace(",", ", ").replace(",  warm", ", warm"),
     "empty rows": CSV.replace("\nGro", "\n,,,\n  \nGro") + ",,,\n",
     "spaces": CSV.replace(",2", " , 2").replace("mass", "mass ").replace("42", "42\xa0"),
     "trailing separator": CSV.replace("\n", ",\n"),
@@ -101,6 +104,7 @@ def test_ambiguity_names_the_option_that_settles_it(read, text, flag, options, f
     [
         ("", "t.csv", "empty"),
         ("a,b\n", "t.csv", "no rows"),
+        ("mass\n1,5\n2,25\n", "t.csv", "Row 2 holds numbers where column names should be"),
         ("a,a\n1,2\n", "t.csv", "duplicate column names: 'a'"),
         ("a,b\n1,2\n3,4\n5,6,7\n8,9\n", "t.csv", "Row 4 has more cells"),
         ('a,b\n1,2\n3,4\n5,"6\n8,9\n', "t.csv", "never closes"),
@@ -118,10 +122,53 @@ def test_levels_that_look_missing_stay_among_words(read):
     assert table.to_numpy().tolist() == [["None", "+"], ["High", "-"]]
 
 
+def test_na_is_a_place_only_among_the_codes_of_places(read):
+    table = read("country,genotype\nDE,AA\nNA,NA\nZA,AG\n")
+    assert table["country"].tolist() == ["DE", "NA", "ZA"]
+    assert table["genotype"].isna().tolist() == [False, True, False]
+
+
+def test_codes_keep_their_spelling(read):
+    table = read("plot_id,well,month,barcode\n001,1E5,01,12345678901234567\n010,2E3,12,12345678901234569\n")
+    assert table.iloc[1].tolist() == ["010", "2E3", 12, 12345678901234569]
+
+
+@pytest.mark.parametrize("word", ["Peña", "Forêt", "µg", "Größe", "±1"])
+def test_one_accented_letter_is_enough(read, word):
+    assert read(f"a;b\n{word};1,5\nx;2\n".encode("cp1252"))["a"][0] == word
+
+
+def test_a_word_far_below_numbers_is_found(read):
+    text = "a,b\n" + "".join(f"{row}.5,NA\n" for row in range(2000)) + "-999.0,late\n"
+    table = read(text, missing=["-999"])
+    assert table["a"].dropna().tolist() == [row + 0.5 for row in range(2000)]
+    assert table["b"].dropna().to_dict() == {2000: "late"}
+
+
+@pytest.mark.parametrize("note", ["one line", "many\nshort\nlines\nin\nit"])
+def test_a_file_of_many_pieces(read, note):
+    table = pd.DataFrame({"n": np.arange(120_000), "x": np.arange(120_000) / 4, "note": note})
+    table.loc[:99_999, "late"] = None
+    table.loc[100_000:, "late"] = "word"
+    text = table.to_csv(index=False, lineterminator="\n").replace("\n777", "\n\n,,\n777")
+    pd.testing.assert_frame_equal(read(text).fillna(""), table.fillna(""), check_dtype=False)
+    with pytest.raises(ValueError, match=f"Row {text.count(chr(10)) + 1} has more cells"):
+        read(text + "1,2,3,4,5\n")
+
+
+def test_numbers_come_back_to_the_bit(read):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(
+        random.normal(size=(300, 3)) * 10.0 ** random.integers(-30, 30, (300, 3)), columns=[*"abc"]
+    )
+    for style in [{}, {"sep": ";", "decimal": ","}]:
+        pd.testing.assert_frame_equal(read(table.to_csv(index=False, **style)), table, check_exact=True)
+
+
 def test_small_files_that_give_few_clues(read):
     assert read("a b\nx 1\ny 2\n")["b"].tolist() == [1, 2]
     assert list(read("site,t °C\na,1\nb,2\n".encode("cp1252"))) == ["site", "t °C"]
-    assert read("mass\n1,5\n2,25\n")["mass"].tolist() == [1.5, 2.25]
+    assert read("mass\n1,5\n2,25\n", separator=";")["mass"].tolist() == [1.5, 2.25]
     assert read("a\tb\nx\t1\t2\ny\t3\t4\n")["b"].tolist() == [2, 4]
 
 

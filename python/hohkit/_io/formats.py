@@ -19,9 +19,12 @@ _UNPACK: dict[str, Callable[[bytes], bytes]] = {
     ".bz2": bz2.decompress,
     ".xz": lzma.decompress,
 }
+# A few accented letters cannot tell one code page from another, so only the commonest is on offer.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def file_text(path: Path, encoding: str | None) -> str:
+    """With one kind of line end, and no null character."""
     try:
         raw = _UNPACK.get(path.suffix.lower(), bytes)(path.read_bytes())
     except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError) as error:
@@ -30,16 +33,18 @@ def file_text(path: Path, encoding: str | None) -> str:
         text = raw.decode(encoding or _encoding_of(raw))
     except (UnicodeError, LookupError) as error:
         raise ValueError(f"It cannot be decoded ({error}). Name its encoding with --encoding.") from None
-    text = text.removeprefix("\ufeff").replace("\0", "")
+    return _plain(text.removeprefix("\ufeff"))
+
+
+def _plain(text: str) -> str:
+    text = text.replace("\0", "") if "\0" in text else text
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _encoding_of(raw: bytes) -> str:
-    if raw.isascii() and b"\0" not in raw:
-        return "utf-8"
     import chardet
 
-    encoding = chardet.detect(raw, max_bytes=len(raw), encoding_era=chardet.EncodingEra.MODERN_WEB)["encoding"]
+    encoding = chardet.detect(raw, max_bytes=len(raw) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise ValueError("It is not text. Save it as CSV, TSV, Excel or Parquet, with the matching suffix.")
     if not encoding.lower().startswith(("utf", "ascii")):
@@ -58,7 +63,7 @@ def sheet_text(path: Path, sheet: str | None) -> str:
             if sheet is not None:
                 require_known(sheet, workbook.sheet_names, "sheet")
             names = workbook.sheet_names if sheet is None else [sheet]
-            sheets = {name: workbook.get_sheet_by_name(name) for name in names}
+            sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names}
     except CalamineError as error:
         raise ValueError(f"It is not a workbook, or is damaged ({error}).") from None
     filled = [name for name, cells in sheets.items() if cells.height]
@@ -74,4 +79,4 @@ def sheet_text(path: Path, sheet: str | None) -> str:
         for name in tables
         for row in sheets[name].to_python(skip_empty_area=False)
     )
-    return text.getvalue()
+    return _plain(text.getvalue())

@@ -3,8 +3,7 @@
 import csv
 import re
 import warnings
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,10 +11,14 @@ from hohkit._checks import listing
 
 from .values import is_missing, is_number, tidy
 
-_SEPARATORS = ("\t", ",", ";", "|")
+# Lineages and lists put the later marks inside cells, so these count only where most lines lack the earlier.
+_SEPARATORS = ("\t", ",;", "|", " ")
+_LINEAGE = re.compile(r'\b(sk|[dk]|D_0)__\w*(; ?\w*__[^;,\t"]*)+')
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
-_HEAD_ROWS = 60
+# The top left corner of a table shows its layout.
+_HEAD_ROWS, _HEAD_CELLS, _LOOKED_AT, _SAMPLE_WIDTH = 60, 200, 100, 400
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"[#*†‡]+ ?[^\W\d]|(notes?|sources?|legend|abbreviations)\b ?[:.]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -23,27 +26,37 @@ class Layout:
     separator: str
     #: One a column, empty where the header has none.
     names: list[str]
-    #: The text of the data rows, the cells of the first few, and how many lines stand above them.
-    body: str
-    head: list[list[str]]
+    #: The text down to the last row of data, how many lines stand above the first, and the first few.
+    text: str
     lines_above: int
+    head: list[list[str]]
 
 
 def find_layout(text: str, separator: str | None, header_row: int | None) -> Layout:
-    text = re.sub(r"\A\s*```\w*(\n.*\n)```\s*\Z", r"\1", text, flags=re.DOTALL)
+    if fenced := re.match(r"\s*```\w*(\n.*\n)```\s*\Z", text, re.DOTALL):
+        text = fenced[1]
     if hint := re.match(r'"?sep=(.)"?(?=\n)', text):
         separator, text = separator or hint[1], text[hint.end() :]
-    n_rows = _HEAD_ROWS + (header_row or 0)
-    separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _separator_of(text, n_rows)
-    if len(separator) != 1:
-        raise ValueError(f"The separator must be one character, or 'tab', not {separator!r}.")
-    rows, ends = _first_rows(text, separator, n_rows)
+    separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _separator_of(text)
+    if len(separator) != 1 or not separator.isascii() or separator in '"\n\r':
+        raise ValueError(f"The separator must be one ASCII character, or 'tab', not {separator!r}.")
+    # Padding would hide the quotation mark that opens a cell, and would count as cells between spaces.
+    mark = re.escape(separator)
+    if separator == " " or ('"' in text and re.search(rf' "(?<=[ {mark}] ")[^"\n{mark}]', text)):
+        text = re.sub(rf'(?<![^\n{mark}]) *("(?:[^"]++|"")*+")?', lambda match: match[1] or "", text)
+    rows, ends = _first_rows(text, separator, header_row or 0)
     filled = [number for number, row in enumerate(rows) if any(row)]
     if not filled:
         raise ValueError("It is empty.")
-    header = header_row - 1 if header_row else filled[_header_among([rows[number] for number in filled])]
+    header = header_row - 1 if header_row else filled[_header_among([rows[n][:_LOOKED_AT] for n in filled])]
     if header not in filled:
         raise ValueError(f"Row {header_row} holds no column names.")
+    # Years or positions can be names, but only at the very top.
+    numbered = header == filled[0] and all(map(str.isdigit, rows[header]))
+    if not header_row and not numbered and all(map(is_number, rows[header])):
+        raise ValueError(
+            f"Row {header + 1} holds numbers where column names should be. Use --separator or --header-row."
+        )
     if not header_row and (
         above := [rows[n] for n in filled if n < header and not rows[n][0].startswith("#")]
     ):
@@ -54,7 +67,7 @@ def find_layout(text: str, separator: str | None, header_row: int | None) -> Lay
         )
     below = [number for number in filled if number > header]
     last_above = header
-    if below and _describes_columns(rows[below[0]], [rows[number] for number in below[1:]]):
+    if below and _describes_columns(*[rows[number][:_LOOKED_AT] for number in below[:11]]):
         last_above = below.pop(0)
         units = listing(filter(None, rows[last_above]), 4)
         warnings.warn(f"Skipped row {last_above + 1}, which holds units or types: {units}.", stacklevel=2)
@@ -64,13 +77,14 @@ def find_layout(text: str, separator: str | None, header_row: int | None) -> Lay
     # R writes no heading above its row names.
     if all(len(row) == len(names) + 1 and row[0] for row in head) and any(row[-1] for row in head):
         names = ["", *names]
-    body = _without_total(text[ends[last_above] :], separator)
-    return Layout(separator, names, body, head, text.count("\n", 0, ends[last_above]))
+    start = ends[last_above]
+    text = _without_footer(text, start, separator, len(names))
+    return Layout(separator, names, text, text.count("\n", 0, start), head)
 
 
-def _first_rows(text: str, separator: str, n_rows: int) -> tuple[list[list[str]], list[int]]:
+def _first_rows(text: str, separator: str, n_skipped: int) -> tuple[list[list[str]], list[int]]:
     """The first rows, and where in the text each ends."""
-    position = 0
+    position = n_cells = 0
 
     def lines() -> Iterator[str]:
         nonlocal position
@@ -80,51 +94,36 @@ def _first_rows(text: str, separator: str, n_rows: int) -> tuple[list[list[str]]
 
     rows, ends = [], []
     try:
-        for row in islice(csv.reader(lines(), delimiter=separator, skipinitialspace=True), n_rows):
-            rows.append([cell.strip() for cell in row])
+        for row in islice(csv.reader(lines(), delimiter=separator), n_skipped + _HEAD_ROWS):
+            rows.append([*map(str.strip, row)])
             ends.append(position)
-            # A few rows of a very wide table say enough.
-            if len(rows) > n_rows - _HEAD_ROWS + 12 and len(row) > 300:
+            n_cells += len(row) - rows[-1].count("")
+            if len(rows) > n_skipped + 12 and n_cells > _HEAD_CELLS:
                 break
     except csv.Error:
         raise ValueError(f"A quotation mark opens in row {len(rows) + 1} and never closes.") from None
     return rows, ends
 
 
-def _separator_of(text: str, n_rows: int) -> str:
-    """The mark that cuts most of the first rows into the same number of cells."""
-    sample = text[:200_000]
-    regular = {}
-    for mark in (mark for mark in _SEPARATORS if mark in sample):
-        rows = [row for row in _first_rows(sample, mark, n_rows)[0] if any(row)]
-        widths = Counter(len(row) for row in rows)
-        # Ragged rows count for little. A mark that the first lines lack is part of the values.
-        if rows and (len(rows[0]) > 1 or _header_among(rows) > 0) and widths[1] <= len(rows) / 2:
-            regular[mark] = (max(widths.values()) - widths[1]) / len(rows) + (mark == "\t" and 0.5)
-            if len(rows[0]) == 1 and all(map(is_number, rows[_header_among(rows)])):
-                del regular[mark]
-    best = [mark for mark, share in regular.items() if share == max(regular.values())]
-    if len(best) <= 1:
-        return best[0] if best else " " if _is_spaced(sample) else "\t"
+def _separator_of(text: str) -> str:
     import clevercsv
 
-    dialect = clevercsv.Detector().detect("\n".join(sample.split("\n")[:12]), delimiters=best)
-    if dialect is None or dialect.delimiter not in best:
-        raise ValueError(f"Either of {listing(best)} could separate its cells. Choose with --separator.")
-    return dialect.delimiter
-
-
-def _is_spaced(sample: str) -> bool:
-    """Whether spaces stand between cells, as R's write.table has it, and not between words."""
-    rows = [row for row in _first_rows(sample, " ", 10)[0] if any(row)]
-    if len(rows) < 2 or len(rows[0]) < 2:
-        return False
-    return all(len(row) - len(rows[0]) in (0, 1) and any(map(is_number, row)) for row in rows[1:])
+    lines = [line[:_SAMPLE_WIDTH] for line in text[:200_000].split("\n", 30)[:30] if line.strip()]
+    lines = [_LINEAGE.sub("taxon", line) for line in lines[:4] + lines[4:][-5:]]
+    usual = (
+        marks
+        for marks in _SEPARATORS
+        if sum(any(m in line for m in marks) for line in lines) > len(lines) / 2
+    )
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[*next(usual, "\t,;")])
+    if dialect is None:
+        raise ValueError("It is unclear what separates its cells. Name the mark with --separator.")
+    return dialect.delimiter or "\t"
 
 
 def _header_among(rows: list[list[str]]) -> int:
     """The first row that names most columns, unless it only groups the names in the next."""
-    counts = [sum(map(bool, row)) for row in rows]
+    counts = [len(row) - row.count("") for row in rows]
     width = sorted(counts)[len(counts) * 3 // 4]
     header = next(
         number
@@ -141,7 +140,7 @@ def _header_among(rows: list[list[str]]) -> int:
     return header
 
 
-def _number_columns(rows: list[list[str]], width: int) -> list[int]:
+def _number_columns(rows: Sequence[list[str]], width: int) -> list[int]:
     columns = ([row[j] for row in rows[:10] if j < len(row) and not is_missing(row[j])] for j in range(width))
     return [j for j, cells in enumerate(columns) if cells and all(map(is_number, cells))]
 
@@ -150,7 +149,7 @@ def _heads_numbers(row: list[str], below: list[list[str]]) -> bool:
     return any(not is_missing(row[j]) for j in _number_columns(below, len(row)))
 
 
-def _describes_columns(row: list[str], below: list[list[str]]) -> bool:
+def _describes_columns(row: list[str], *below: list[str]) -> bool:
     """Whether the row below the header holds units or types, and so no data."""
     if row[0].startswith("#q2:") or not any(cell.strip("-–— ") for cell in row):
         return True
@@ -162,17 +161,40 @@ def _describes_columns(row: list[str], below: list[list[str]]) -> bool:
     return bool(words) and (bracketed or unlike_data)
 
 
-def _without_total(body: str, separator: str) -> str:
-    end = len(body.rstrip(f"\n {separator}"))
-    start = body.rfind("\n", 0, end) + 1
-    last = [tidy(cell).strip('"') for cell in body[start:end].split(separator)]
-    label = next(filter(None, last), "")
-    if not start or not _TOTAL.fullmatch(label):
-        return body
+def _without_footer(text: str, first: int, separator: str, width: int) -> str:
+    """Drops footnotes and a row of totals. The data start at `first`."""
+    end, skipped = len(text), []
+    while (start := text.rfind("\n", first, end - 1) + 1) and len(skipped) < _HEAD_ROWS:
+        line = text[start:end].strip("\n")
+        cells = [cell for cell in map(tidy, line.replace('"', "").split(separator, _LOOKED_AT)) if cell]
+        if cells:
+            above = text[text.rfind("\n", 0, start - 1) + 1 : start]
+            set_apart = separator not in line or not above.strip(f"\n {separator}")
+            # An odd quotation mark ends a cell that spans lines.
+            if line.count('"') % 2 or not (
+                _is_footnote(cells, width, set_apart) or _is_total(cells, text, first, start, separator)
+            ):
+                break
+            skipped.insert(0, cells[0][:60])
+        end = start
+    if not skipped:
+        return text
+    warnings.warn(f"Skipped what stands below the table: {listing(skipped, 3)}.", stacklevel=2)
+    return text[:end]
+
+
+def _is_footnote(cells: list[str], width: int, set_apart: bool) -> bool:
+    if _FOOTNOTE.match(cells[0]):
+        return len(cells) <= width / 2
+    n_words = len(cells[0].split())
+    return len(cells) == 1 < width and (n_words > 1 if set_apart else n_words > 4 and width > 2)
+
+
+def _is_total(cells: list[str], text: str, first: int, start: int, separator: str) -> bool:
+    if not _TOTAL.fullmatch(cells[0]) or not all(
+        is_number(cell) or is_missing(cell) for cell in cells[1:_LOOKED_AT]
+    ):
+        return False
     # As a level, such as a kind of cover, the word would also stand in other rows.
     edge = f'[\n"{re.escape(separator)}]'
-    is_level = re.search(f"{edge}{re.escape(label)}{edge}", f"\n{body[:start]}")
-    if is_level or not all(cell == label or is_number(cell) or is_missing(cell) for cell in last):
-        return body
-    warnings.warn(f"Skipped the last row, which is headed {label!r}.", stacklevel=2)
-    return body[:start]
+    return not re.compile(f"{edge}{re.escape(cells[0])}{edge}").search(text, first - 1, start)

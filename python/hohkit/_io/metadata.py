@@ -22,8 +22,10 @@ class Metadata:
             self.written = self.table.astype(str).where(self.table.notna())
             return
         options = {name: reader[name] for name in ("date_order", "missing") if name in reader}
-        self.table = read_table(source, strict=False, **options)
         with warnings.catch_warnings():
+            # Identifiers are matched as written in any case.
+            warnings.filterwarnings("ignore", ".* to keep codes such as")
+            self.table = read_table(source, strict=False, **options)
             warnings.simplefilter("ignore")
             written = read_table(source, text=list(self.table.columns))
         self.written = written.astype(str).where(written.notna())

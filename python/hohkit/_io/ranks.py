@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -33,14 +34,14 @@ def summed(
     values: Any, lineages: Sequence[Lineage], ranks: Sequence[str], cumulative: bool
 ) -> tuple[Any, list[Lineage]]:
     """The abundance of each named taxon of `ranks`."""
-    parents = _listed_parents(lineages)
+    parents = _listed_parents(lineages) if cumulative else [None] * len(lineages)
     targets: dict[Lineage, int] = {}
     sources, destinations = [], []
     for rank in ranks:
         for taxon, lineage in enumerate(lineages):
             depth = next((depth for depth, step in enumerate(lineage, 1) if step.rank == rank), 0)
             parent = parents[taxon]
-            if depth and not (cumulative and parent is not None and len(lineages[parent]) >= depth):
+            if depth and (parent is None or len(lineages[parent]) < depth):
                 sources.append(taxon)
                 destinations.append(targets.setdefault(lineage[:depth], len(targets)))
     if not targets:
@@ -73,7 +74,9 @@ def _is_epithet(name: str) -> bool:
 
 def _listed_parents(lineages: Sequence[Lineage]) -> list[int | None]:
     listed = {lineage: taxon for taxon, lineage in enumerate(lineages)}
-    return [
-        next((listed[lineage[:n]] for n in range(len(lineage) - 1, 0, -1) if lineage[:n] in listed), None)
-        for lineage in lineages
-    ]
+
+    @cache
+    def nearest(lineage: Lineage) -> int | None:
+        return listed.get(lineage) if lineage in listed or len(lineage) == 1 else nearest(lineage[:-1])
+
+    return [nearest(lineage[:-1]) if len(lineage) > 1 else None for lineage in lineages]

@@ -1,21 +1,24 @@
 """Reads one table from CSV, TSV, a workbook or Parquet."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from io import BytesIO
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from hohkit import _core
 from hohkit._checks import listing, require_choice, require_integer, require_known
 from hohkit._files import PathLike
+from hohkit._parallel import Runner, thread_count
 
 from .formats import WORKBOOKS, file_text, sheet_text
 from .layout import Layout, find_layout
 from .values import MISSING, Conventions, decimal_mark, tidy
+
+_WHOLE, _REAL, _TEXT = range(3)
 
 
 def read_table(
@@ -78,23 +81,17 @@ def read_table(
         names = _column_names(layout.names)
         for name in text:
             require_known(name, range(len(names)) if isinstance(name, int) else names)
-        as_text = {names[name] if isinstance(name, int) else name for name in text}
-        sample = (
-            cell for row in layout.head for name, cell in zip(names, row, strict=False) if name not in as_text
+        chosen = {names[name] if isinstance(name, int) else name for name in text}
+        as_text = [name in chosen for name in names]
+        sample = (cell for row in layout.head for skip, cell in zip(as_text, row, strict=False) if not skip)
+        conventions = Conventions(
+            decimal or decimal_mark(sample, layout.separator), date_order, missing, lenient=not strict
         )
-        decimal = decimal or decimal_mark(sample, layout.separator)
         # A workbook's own numbers always come with a point, whatever its text cells use.
-        table = _cells(layout, names, "." if is_workbook else decimal, missing, as_text)
-        conventions = Conventions(decimal, date_order, missing, lenient=not strict)
-        typed = {
-            name: conventions.typed(table[name], as_text=name in as_text)
-            for name, dtype in table.dtypes.items()
-            if dtype.kind not in "iufb"
-        }
-        if typed:
-            table = pd.concat([table.drop(columns=[*typed]), pd.DataFrame(typed)], axis=1)[names]
+        mark = "." if is_workbook else conventions.decimal or "."
+        table = _columns(layout, names, as_text, mark, conventions)
         blank = [name for name, given in zip(names, layout.names, strict=True) if not given]
-        return table.drop(columns=[name for name in blank if table[name].isna().all()])
+        return table.drop(columns=[name for name in blank if table[name].isna().all()]) if blank else table
 
 
 @contextmanager
@@ -125,36 +122,41 @@ def _column_names(header: list[str]) -> list[str]:
     return names
 
 
-def _cells(
-    layout: Layout, names: list[str], decimal: str | None, missing: list[str], as_text: set[str]
+def _columns(
+    layout: Layout, names: list[str], as_text: list[bool], decimal: str, conventions: Conventions
 ) -> pd.DataFrame:
-    """The body, with the columns of plain numbers already read."""
-    mark = re.escape(layout.separator)
-    body = re.sub(rf'\n(?:[ \t{mark}]|"")++(?=\n|\Z)', "\n", f"\n{layout.body}")
-    with warnings.catch_warnings():
-        # pandas only warns where it drops the cells that lie beyond the header.
-        warnings.simplefilter("error", pd.errors.ParserWarning)
-        try:
-            return pd.read_csv(
-                BytesIO(body.encode()),
-                sep=layout.separator,
-                names=names,
-                index_col=False,
-                decimal=decimal or ".",
-                dtype=dict.fromkeys(as_text, str) or None,
-                na_values={name: [""] if name in as_text else [*MISSING, *missing] for name in names}
-                if as_text
-                else [*MISSING, *missing],
-                keep_default_na=False,
-                skipinitialspace=True,
-                low_memory=False,
-            )
-        except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
-            if "EOF inside string" in str(error):
-                raise ValueError("A quotation mark opens and never closes.") from None
-            line = re.search(r"in line (\d+)", str(error))
-            where = f"Row {int(line[1]) - 1 + layout.lines_above}" if line else "Its first row of data"
-            raise ValueError(
-                f"{where} has more cells than the {len(names)} column names. Put quotation marks around "
-                f"cells that hold {layout.separator!r}, or use --separator or --header-row."
-            ) from None
+    marks, missing = (ord(layout.separator), ord(decimal)), [*MISSING, *conventions.missing]
+    values, n_rows, kinds, cells = _core.split_columns(
+        layout.text, layout.lines_above, marks, missing, as_text, Runner(thread_count(-1))
+    )
+    if not n_rows:
+        raise ValueError("It has column names, but no rows.")
+    values = values[:, :n_rows]
+    whole, real, text = (
+        np.flatnonzero(np.frombuffer(kinds, np.uint8) == kind) for kind in (_WHOLE, _REAL, _TEXT)
+    )
+    # -999 also stands for -999.0.
+    for word in filter(re.compile(r"-?\d+([.,]\d+)?").fullmatch, conventions.missing):
+        values[real] = np.where(values[real] == float(word.replace(",", ".")), np.nan, values[real])
+    typed = {
+        j: conventions.typed(
+            names[j], values[j].astype(np.intp), distinct.decode().split("\0")[:-1], as_text=as_text[j]
+        )
+        for j, distinct in zip(text.tolist(), cells, strict=True)
+    }
+    parts = [
+        pd.DataFrame(_rows(values, columns).astype(dtype, copy=False).T, copy=False)
+        for columns, dtype in ((whole, np.int64), (real, float))
+        if len(columns)
+    ]
+    table = pd.concat(
+        [*parts, *([pd.DataFrame(typed, copy=False)] if typed else [])], axis=1, ignore_index=True
+    )
+    table = table.take(np.argsort(np.concatenate([whole, real, text])), axis=1)
+    table.columns = pd.Index(names)
+    return table
+
+
+def _rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Without a copy where they are adjacent."""
+    return values[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else values[rows]

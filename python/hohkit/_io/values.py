@@ -4,25 +4,41 @@ import re
 import string
 import unicodedata
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Set
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hohkit._checks import listing
 
-#: Missing in any column. pandas is told of these, so that most number columns need no second look.
-MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>", "#N/A")
-_MISSING = re.compile(
-    r"|n/a|n\.a\.?|nan|null|<na>|#(n/a|nv|div/0!|value!|ref!|num!|name\?|null!)|\?|\.", re.I
+
+def _in_each_case(words: str) -> frozenset[str]:
+    return frozenset(
+        case(word)
+        for word in words.split("|")
+        for case in (str, str.lower, str.upper, str.title, str.capitalize)
+    )
+
+
+#: The core is told of these, so that most number columns need no second look.
+MISSING = ("NA", "N/A", "n/a", "NaN", "nan", "NULL", "#N/A")
+_MISSING = {"", "NA"} | _in_each_case(
+    "n/a|n.a|n.a.|NaN|null|<na>|#n/a|#nv|#div/0!|#value!|#ref!|#num!|#name?|#null!|?|."
 )
+_DASHES = frozenset({"-", "--", "---", "–", "—"})
 # Among words these can be levels: "None" may be a treatment, and "-" a test's result.
-_NO_NUMBER = re.compile(
-    r"[-–—]+|na|n\.?d\.?|none|missing|unknown|no data|not (available|applicable|collected|provided|reported)",
-    re.I,
+_NO_NUMBER = _DASHES | _in_each_case(
+    "na|nd|n.d|n.d.|none|missing|unknown|no data"
+    "|not available|not applicable|not collected|not provided|not reported"
 )
-_INVISIBLE = re.compile("\x1b\\[[0-9;]*m|[\u200b\ufeff\u00ad]")
+_PLACE_HEADING = re.compile(r"countr|continent|region|nation|iso", re.IGNORECASE)
+_CODE_HEADING = re.compile(r"(\b|_|(?<=[a-z])(?=[A-Z]))(?i:id|code|barcode|sample|site|plot|well|tag|zip)\Z")
+_CODE = re.compile(r"0\d\d+|\d+[eE]\d+")
+_NUMBER_START = re.compile(r"[-+−–(.,\d]|inf", re.IGNORECASE)
 _NUMBERS = {
     decimal: re.compile(
         rf"[+-]?((\d+|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)([{decimal}]\d*)?|[{decimal}]\d+)(e[+-]?\d+)?"
@@ -31,38 +47,48 @@ _NUMBERS = {
     )
     for decimal, group in (".,", ",.")
 }
+_ANY_NUMBER = re.compile("|".join(pattern.pattern for pattern in _NUMBERS.values()), re.IGNORECASE | re.ASCII)
 _TIME = r"([ T]\d{1,2}:\d\d.*)?"
-_YEAR_FIRST = re.compile(rf"\d{{4}}([-/.])\d\d?\1\d\d?{_TIME}")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d){_TIME}")
+_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|[+-]\d\d:?\d\d)$", re.MULTILINE)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_MONTH_NAMED = re.compile(rf"(\d\d?[ -]{_MONTH}[ -]|{_MONTH} \d\d?,? )(\d{{4}}|\d\d){_TIME}", re.IGNORECASE)
+_DATE = re.compile(
+    rf"(\d{{4}}(-\d\d?-|/\d\d?/|\.\d\d?\.)\d\d?|(\d\d?(-\d\d?-|/\d\d?/|\.\d\d?\.|[ -]{_MONTH}[ -])"
+    rf"|{_MONTH} \d\d?,? )(\d{{4}}|\d\d)){_TIME}",
+    re.IGNORECASE,
+)
 # No-break spaces, and the full-width letters and digits of East Asian keyboards.
-_PLAIN_FORMS = {0xA0: " "} | {ord(c) + 0xFEE0: c for c in string.ascii_letters + string.digits}
+_PLAIN_FORMS = {"\xa0": " "} | {chr(ord(c) + 0xFEE0): c for c in string.ascii_letters + string.digits}
+_ODD = re.compile(f"[\u200b\ufeff\u00ad{''.join(_PLAIN_FORMS)}]")
 _BOUNDS = "<>=≤≥ "
-_FEWEST_MEASURES = 10
+_FEWEST_MEASURES, _MOST_CLUES = 10, 100
 _TRUTHS = {"true": True, "false": False}
 
 
 def tidy(cell: str) -> str:
     """Without stray or invisible spaces, and with each letter in one form."""
-    if cell.isascii() and "\x1b" not in cell:
+    if cell.isascii():
         return cell.strip()
-    return unicodedata.normalize("NFC", _INVISIBLE.sub("", cell)).translate(_PLAIN_FORMS).strip()
+    return unicodedata.normalize("NFC", _ODD.sub(lambda odd: _PLAIN_FORMS.get(odd[0], ""), cell)).strip()
 
 
 def is_missing(cell: str) -> bool:
     """Whether a cell would be missing among numbers."""
-    return bool(_MISSING.fullmatch(cell) or _NO_NUMBER.fullmatch(cell))
+    return cell in _MISSING or cell in _NO_NUMBER
 
 
 def is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(_bare(cell)) for pattern in _NUMBERS.values())
+    return bool(_ANY_NUMBER.fullmatch(_bare(cell)))
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
     """The one decimal mark that the cells prove, if they do."""
-    marked = {_bare(cell) for cell in cells if "." in cell or "," in cell}
-    fits = {mark: {cell for cell in marked if pattern.fullmatch(cell)} for mark, pattern in _NUMBERS.items()}
+    fits: dict[str, set[str]] = {".": set(), ",": set()}
+    for cell in map(_bare, islice((cell for cell in cells if "." in cell or "," in cell), _MOST_CLUES)):
+        for mark, pattern in _NUMBERS.items():
+            if pattern.fullmatch(cell):
+                fits[mark].add(cell)
     proven = [mark for mark, other in (".,", ",.") if fits[mark] - fits[other]]
     # Semicolons suggest a decimal comma. Between tabs, 1.200 is suspect for its last zero.
     endings = {";": "", "\t": "0"}
@@ -83,51 +109,54 @@ class Conventions:
     #: Whether a column that cannot be settled stays text, with a warning.
     lenient: bool = False
 
-    def typed(self, column: pd.Series, *, as_text: bool = False) -> pd.Series:
-        """A column of text in its true type. Each distinct cell is read once."""
-        codes, distinct = pd.factorize(column)
-        cells = [tidy(str(cell)) for cell in distinct.tolist()]
-        present = {
-            position: cell
-            for position, cell in enumerate(cells)
-            if cell
-            and cell not in self.missing
-            and (as_text or not (cell == "NA" or _MISSING.fullmatch(cell)))
-        }
-        values = None
+    def typed(self, name: str, codes: np.ndarray, cells: list[str], *, as_text: bool = False) -> Any:
+        """A column of text as an array of its true type. `codes` are positions in its distinct `cells`."""
+        if not all(map(str.isascii, cells)):
+            cells = [*map(tidy, cells)]
+        absent = {"", *self.missing}
         if not as_text:
+            absent |= _MISSING - ({"NA"} if _is_place(name, cells) else set())
+            solid = ~_among(cells, absent | _NO_NUMBER)
             try:
-                values = self._values(column.name, present, np.bincount(codes[codes >= 0]))
+                values = self._values(name, _chosen(cells, solid), np.bincount(codes)[solid])
+                # Beside true and false, or alone, words such as "unknown" are levels.
+                if values is not None and (
+                    (len(values) and values.dtype != bool)
+                    or set(cells) - absent - _DASHES <= {*compress(cells, solid)}
+                ):
+                    return _in_rows(values, solid, codes)
             except ValueError as error:
                 if not self.lenient:
-                    raise ValueError(f"Column {column.name!r}: {error}") from None
-                warnings.warn(f"Column {column.name!r} is read as text. {error}", stacklevel=2)
-        if values is None:
-            values = pd.Series(present)
-            if not as_text and "+" not in present.values():
-                values = values[~values.isin(["-", "–", "—"])]
-        return values.reindex(codes).set_axis(column.index).rename(column.name)
+                    raise ValueError(f"Column {name!r}: {error}") from None
+                warnings.warn(f"Column {name!r} is read as text. {error}", stacklevel=2)
+            if "+" not in cells:
+                absent |= _DASHES
+        present = ~_among(cells, absent)
+        return _in_rows(pd.Index(_chosen(cells, present)).values, present, codes)
 
-    def _values(self, name: object, cells: dict[int, str], counts: np.ndarray) -> pd.Series | None:
-        solid = {position: cell for position, cell in cells.items() if not _NO_NUMBER.fullmatch(cell)}
-        if not solid:
-            return None if any(cell[0].isalpha() for cell in cells.values()) else pd.Series(dtype=float)
-        if all(cell.lower() in _TRUTHS for cell in solid.values()) and len(solid) == len(cells):
-            return pd.Series({position: _TRUTHS[cell.lower()] for position, cell in solid.items()})
-        numbers = {position: cell for position, cell in solid.items() if is_number(cell)}
-        if len(numbers) == len(solid):
-            return pd.Series(self._numbers([*numbers.values()]), index=[*numbers])
-        if (dates := self._dates([*solid.values()])) is not None:
-            return dates.set_axis([*solid])
-        if counts[[*numbers]].sum() <= counts[[*solid]].sum() / 2:
+    def _values(self, name: str, cells: list[str], counts: np.ndarray) -> Any:
+        """What the cells stand for, or None if they are words."""
+        if not cells:
+            return np.empty(0)
+        if all(cell.lower() in _TRUTHS for cell in cells):
+            return np.array([_TRUTHS[cell.lower()] for cell in cells])
+        if (dates := self._dates(cells)) is not None:
+            return dates
+        numbers = {cell for cell in filter(_NUMBER_START.match, cells) if is_number(cell)}
+        if not numbers:
             return None
-        words = [cell for position, cell in solid.items() if position not in numbers]
+        words = [cell for cell in cells if cell not in numbers]
+        if not words:
+            return None if _are_codes(name, cells) else self._numbers(cells)
+        if counts[_among(cells, numbers)].sum() <= counts.sum() / 2:
+            return None
         if len(numbers) >= _FEWEST_MEASURES and all(is_number(word.lstrip(_BOUNDS)) for word in words):
             warnings.warn(f"In column {name!r}, {listing(words, 3)} counts as its bound.", stacklevel=2)
-            return pd.Series(self._numbers([cell.lstrip(_BOUNDS) for cell in solid.values()]), [*solid])
+            return self._numbers([cell.lstrip(_BOUNDS) for cell in cells])
         problem = f"It holds numbers, but also {listing(words, 3)}."
         # Classes such as 1, 2 and "3+" are few, and each comes several times.
-        if len(solid) < min(_FEWEST_MEASURES, counts.sum() / 3) and all(map(str.isdigit, numbers.values())):
+        classes = len(cells) < min(_FEWEST_MEASURES, counts.sum() / 3)
+        if (classes or _CODE_HEADING.search(name)) and all(map(str.isalnum, numbers)):
             warnings.warn(f"Column {name!r} is read as categories. {problem} See --missing.", stacklevel=2)
             return None
         raise ValueError(
@@ -150,12 +179,16 @@ class Conventions:
         plain = str.maketrans({**dict.fromkeys(".,'’ "), mark: "."})
         return pd.to_numeric([cell.translate(plain) for cell in bare])
 
-    def _dates(self, cells: list[str]) -> pd.Series | None:
-        if not all(
-            _YEAR_FIRST.fullmatch(c) or _YEAR_LAST.fullmatch(c) or _MONTH_NAMED.fullmatch(c) for c in cells
-        ):
+    def _dates(self, cells: list[str]) -> Any:
+        if not _DATE.fullmatch(cells[0]):
             return None
-        parts = [match for cell in cells if (match := _YEAR_LAST.fullmatch(cell))]
+        # Most files have one form of ISO 8601, which needs no look at each cell.
+        if _ISO.fullmatch(cells[0]) and len({*map(len, cells)}) == 1:
+            with suppress(ValueError):
+                return pd.to_datetime(np.array(cells, object), format="ISO8601", cache=False).array
+        if not all(map(_DATE.fullmatch, cells)):
+            return None
+        parts = [*filter(None, map(_YEAR_LAST.fullmatch, cells))]
         # Codes such as 1.2.10 are no dates.
         if any(len(part[4]) == 2 and part[2] != "/" and len(part[1] + part[3]) < 4 for part in parts):
             return None
@@ -170,13 +203,54 @@ class Conventions:
                     f"The date {unclear!r} could have its day or month first. Say which with --date-order."
                 )
             order = fitting[0]
-        spelled = pd.Series([_year_first(cell, order) for cell in cells])
-        zoned = bool(spelled.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d:?\d\d)$").any())
+        spelled = [_year_first(cell, order) for cell in cells] if parts else cells
+        zoned = bool(_ZONE.search("\n".join(spelled)))
         dates = pd.to_datetime(spelled, format="mixed", errors="coerce", utc=zoned)
         if dates.isna().any():
             wrong = cells[int(dates.isna().argmax())]
             raise ValueError(f"{wrong!r} is no date. Correct the file, or use --date-order or --text.")
-        return dates
+        return dates.array
+
+
+def _among(cells: list[str], words: Set[str]) -> np.ndarray:
+    if words.isdisjoint(cells):
+        return np.zeros(len(cells), bool)
+    return np.fromiter(map(words.__contains__, cells), bool, len(cells))
+
+
+def _chosen(cells: list[str], wanted: np.ndarray) -> list[str]:
+    return cells if wanted.all() else [*compress(cells, wanted.tolist())]
+
+
+def _in_rows(values: Any, present: np.ndarray, codes: np.ndarray) -> Any:
+    """Spreads the values of the distinct cells that are `present` over the rows."""
+    positions = np.where(present, present.cumsum() - 1, -1)
+    return pd.api.extensions.take(values, positions[codes], allow_fill=True)
+
+
+def _is_place(name: str, cells: list[str]) -> bool:
+    """Whether NA is Namibia or North America."""
+    if not _PLACE_HEADING.search(name) or "NA" not in cells or len(cells) < 2:
+        return False
+    if coded := all(re.fullmatch("([A-Z]{2})?", cell) for cell in cells):
+        warnings.warn(
+            f"In column {name!r}, NA is read as a place. If it is none, use --missing NA.", stacklevel=2
+        )
+    return coded
+
+
+def _are_codes(name: str, cells: list[str]) -> bool:
+    """Whether numbers are labels, of which 007 is not 7, nor 1E5 100000."""
+    code = next(filter(_CODE.fullmatch, cells), None)
+    if code is None or not all(map(str.isalnum, cells)):
+        return False
+    if _CODE_HEADING.search(name):
+        warnings.warn(f"Column {name!r} is read as text, to keep codes such as {code!r}.", stacklevel=2)
+        return True
+    warnings.warn(
+        f"In column {name!r}, {code!r} is read as a number. --text keeps it as it is.", stacklevel=2
+    )
+    return False
 
 
 def _year_first(cell: str, order: str | None) -> str:
