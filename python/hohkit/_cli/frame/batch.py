@@ -74,8 +74,8 @@ class _Run:
                 outcome = self._attempt(response, group, journal)
             if outcome.error is not None:
                 say(f"{heading} failed: {outcome.error}", err=True)
-            elif not request.as_json:
-                say(f"{heading}\n{outcome.text}\n")
+            elif not request.as_json and not say(f"{heading}\n{outcome.text}\n") and not request.out:
+                return
             outcomes.append(outcome)
 
         title = f"{request.file.name}: {len(names):,} {'analysis' if len(names) == 1 else 'analyses'}"

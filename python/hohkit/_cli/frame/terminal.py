@@ -1,5 +1,6 @@
 """Everything that reaches the terminal: results, warnings and errors."""
 
+import os
 import re
 import sys
 import warnings
@@ -19,9 +20,16 @@ def harmless(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def say(text: str, *, err: bool = False) -> None:
-    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
-    click.echo(harmless(text).encode(encoding, "replace").decode(encoding), err=err)
+def say(text: str, *, err: bool = False) -> bool:
+    """Returns false when a pipe turns out closed. That is no error: the files are still wanted."""
+    stream = sys.stderr if err else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    try:
+        click.echo(harmless(text).encode(encoding, "replace").decode(encoding), err=err)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return False
+    return True
 
 
 def message_of(error: Exception) -> str:
@@ -36,8 +44,6 @@ def message_of(error: Exception) -> str:
 def errors_as_messages() -> Iterator[None]:
     try:
         yield
-    except BrokenPipeError:
-        raise
     except BAD_INPUT as error:
         raise click.ClickException(harmless(message_of(error))) from error
 
