@@ -1,0 +1,47 @@
+"""Each command from its start to its report, in a process of its own."""
+
+import subprocess
+import sys
+
+import pytest
+
+from hohkit import datasets
+
+
+def evidence(n_rows):
+    return datasets.make_evidence(n_rows // 2), ["--response=Response", "--study=Article"]
+
+
+def labelled(make):
+    def table(n_rows):
+        data = make(n_rows)
+        return data.X.join(data.y), [f"--response={data.y.name}"]
+
+    return table
+
+
+#: For each command, its table, and the rows of a small and of a large one.
+COMMANDS = {
+    "hoh": (evidence, 200, 20_000),
+    "explain": (labelled(datasets.make_interactions), 200, 20_000),
+    "sdm": (labelled(lambda n_rows: datasets.make_occurrences(n_rows // 10, n_rows * 9 // 10)), 300, 20_000),
+    "compare": (labelled(datasets.make_interactions), 100, 1_000),
+}
+
+
+def hohkit(*words, folder):
+    subprocess.run([sys.executable, "-m", "hohkit", *words], cwd=folder, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("size", ["small", "large"])
+@pytest.mark.parametrize("command", COMMANDS)
+def test_command(race, tmp_path, command, size):
+    make, small, large = COMMANDS[command]
+    table, options = make(small if size == "small" else large)
+    table.to_csv(tmp_path / "table.csv", index=False)
+    race(lambda: hohkit(command, "table.csv", *options, "--out=report.html", folder=tmp_path), {})
+
+
+@pytest.mark.parametrize("words", [["--help"], ["demo", "--out=demo.html"]], ids=["help", "demo"])
+def test_without_a_file(race, tmp_path, words):
+    race(lambda: hohkit(*words, folder=tmp_path), {})
