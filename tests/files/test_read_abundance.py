@@ -66,6 +66,14 @@ def test_metadata_joins_by_identifier_and_only_named_columns_are_predictors(save
     assert table.to_numpy().tolist() == [[0.25, 0.75]]
 
 
+def test_the_options_that_a_message_names_reach_the_metadata(saved):
+    metadata = saved("id;mass;ward\n007;1.200;01\n010;35;02\n", "samples.csv")
+    with pytest.raises(ValueError, match="--decimal"):
+        read_abundance(saved(SAVED["rows"]), metadata)
+    table = read_abundance(saved(SAVED["rows"]), metadata, decimal=",", text="ward")
+    assert table.metadata.loc["007"].tolist() == [1200, "01"]
+
+
 @pytest.mark.parametrize(
     ("taxa", "metadata", "cause"),
     [

@@ -68,6 +68,12 @@ def test_gzip_workbooks_and_parquet(read, tmp_path):
         pd.testing.assert_frame_equal(read_table(tmp_path / name), CLEAN)
 
 
+def test_parquet_takes_missing_and_text(tmp_path):
+    CLEAN.to_parquet(tmp_path / "table.parquet")
+    table = read_table(tmp_path / "table.parquet", missing=[-0.25, "Große Aue"], text="count")
+    assert (table.count().tolist(), table["count"][1]) == ([2, 3, 1, 3], "3")
+
+
 def test_several_sheets_need_a_choice(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         CLEAN.to_excel(book, sheet_name="2021", index=False)

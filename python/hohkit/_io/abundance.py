@@ -13,10 +13,11 @@ from hohkit._checks import listing, require_choice, require_known, require_numbe
 from hohkit._files import PathLike
 from hohkit._taxonomy import RANKS, Lineage, lineage_text, lineages_of, parse_lineage
 
+from .formats import WORKBOOKS
 from .metadata import Metadata
 from .profiles import Profiles, read_profiles
 from .ranks import column_names, is_cumulative, outermost, summed
-from .table import read_table
+from .table import as_list, read_table
 
 _USUAL_RANKS = ("family", "genus", "species")
 _MOST_DENSE_CELLS = 250_000_000
@@ -81,7 +82,8 @@ def read_abundance(
     same_order : bool
         Join the metadata row by row, for files without identifiers.
     **reader
-        Options of `read_table`, for the abundance table.
+        Options of `read_table`. `separator` and `header_row` hold for the abundance table only, and so does
+        `sheet` if that is a workbook.
 
     Returns
     -------
@@ -90,9 +92,12 @@ def read_abundance(
     """
     require_choice("taxa_in", taxa_in, (None, "rows", "columns"))
     require_number("min_prevalence", min_prevalence, 0, 1)
-    known = None if metadata is None else Metadata(metadata, reader)
-    columns, cells = _as_list(columns), known.cells() if known else set()
-    profiles = read_profiles(Path(path).expanduser(), taxa_in, cells, columns + _as_list(not_taxa), reader)
+    path, known, text = Path(path).expanduser(), None, as_list(reader.get("text", ()))
+    if metadata is not None:
+        known = Metadata(metadata, reader, None if path.suffix.lower() in WORKBOOKS else reader.get("sheet"))
+        text = known.take_as_text(text)
+    columns, cells = as_list(columns), known.cells() if known else set()
+    profiles = read_profiles(path, taxa_in, cells, columns + as_list(not_taxa), reader | {"text": text})
     _check(profiles)
     samples = _joined(profiles.samples, known, sample_column, same_order)
     values, names = profiles.values[profiles.samples.index.get_indexer(samples.index)], profiles.taxa
@@ -132,10 +137,6 @@ def read_abundance(
     return result
 
 
-def _as_list(words: str | Iterable[str]) -> list[str]:
-    return [words] if isinstance(words, str) else list(words)
-
-
 def _check(profiles: Profiles) -> None:
     samples = profiles.samples.index
     if not profiles.taxa or not len(samples):
@@ -171,7 +172,7 @@ def _lineages(profiles: Profiles, taxonomy: Any) -> list[Lineage]:
 
 
 def _chosen_ranks(ranks: str | Iterable[str] | None, lineages: list[Lineage]) -> list[str]:
-    chosen = [rank.lower() for rank in _as_list(ranks or ())]
+    chosen = [rank.lower() for rank in as_list(ranks or ())]
     if chosen == ["auto"]:
         named = {step.rank for lineage in lineages if len(lineage) > 1 for step in lineage}
         return [rank for rank in _USUAL_RANKS if rank in named]

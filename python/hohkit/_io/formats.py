@@ -25,9 +25,10 @@ _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be",
 
 def file_text(path: Path, encoding: str | None) -> str:
     """With one kind of line end, and no null character."""
+    raw = path.read_bytes()
     try:
-        raw = _UNPACK.get(path.suffix.lower(), bytes)(path.read_bytes())
-    except (gzip.BadGzipFile, EOFError, zlib.error, lzma.LZMAError) as error:
+        raw = _UNPACK.get(path.suffix.lower(), bytes)(raw)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise ValueError(f"It is damaged or incomplete ({error}).") from None
     try:
         text = raw.decode(encoding or _encoding_of(raw))

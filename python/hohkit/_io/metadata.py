@@ -11,24 +11,31 @@ from hohkit._columns.frames import as_frame, is_frame
 
 from .table import read_table
 
+_SHARED_OPTIONS = ("date_order", "decimal", "encoding", "missing")
+
 
 class Metadata:
     """A table of samples, and its cells as written, since the identifier 007 is not 7."""
 
-    def __init__(self, source: Any, reader: dict[str, Any]) -> None:
+    def __init__(self, source: Any, reader: dict[str, Any], sheet: str | None) -> None:
         if is_frame(source):
             frame = as_frame(source)
             self.table = frame.reset_index(drop=frame.index.name is None and frame.index.dtype.kind == "i")
             self.written = self.table.astype(str).where(self.table.notna())
             return
-        options = {name: reader[name] for name in ("date_order", "missing") if name in reader}
+        options = {name: reader[name] for name in _SHARED_OPTIONS if name in reader} | {"sheet": sheet}
         with warnings.catch_warnings():
             # Identifiers are matched as written in any case.
             warnings.filterwarnings("ignore", ".* to keep codes such as")
             self.table = read_table(source, strict=False, **options)
             warnings.simplefilter("ignore")
-            written = read_table(source, text=list(self.table.columns))
+            written = read_table(source, text=list(self.table.columns), **options)
         self.written = written.astype(str).where(written.notna())
+
+    def take_as_text(self, names: list[Any]) -> list[Any]:
+        """Returns the names that are none of its columns."""
+        self.table = self.table.assign(**{name: self.written[name] for name in names if name in self.table})
+        return [name for name in names if name not in self.table]
 
     def cells(self) -> set[str]:
         return {cell for _, column in self.written.items() for cell in column.dropna().unique()}

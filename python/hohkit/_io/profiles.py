@@ -66,8 +66,7 @@ def read_profiles(
 
 
 def _with_text(reader: dict[str, Any], column: str | int) -> dict[str, Any]:
-    text = reader.get("text", ())
-    return {**reader, "text": [column, *([text] if isinstance(text, str | int) else text)]}
+    return reader | {"text": [column, *reader["text"]]}
 
 
 def _key_column(table: pd.DataFrame) -> str:

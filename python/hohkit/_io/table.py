@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,19 +70,16 @@ def read_table(
     if header_row is not None:
         require_integer("header_row", header_row, 1)
     path = Path(path).expanduser()
-    missing = [missing] if isinstance(missing, str) else [*map(str, missing)]
-    text = [text] if isinstance(text, str | int) else list(text)
+    missing, text = [*map(str, as_list(missing))], as_list(text)
     with naming(path):
         if path.suffix.lower() in (".parquet", ".pq"):
-            return _read_parquet(path)
+            return _read_parquet(path, missing, text)
         if is_workbook := path.suffix.lower() in WORKBOOKS:
             layout = find_layout(sheet_text(path, sheet), "\t", header_row)
         else:
             layout = find_layout(file_text(path, encoding), separator, header_row)
         names = _column_names(layout.names)
-        for name in text:
-            require_known(name, range(len(names)) if isinstance(name, int) else names)
-        chosen = {names[name] if isinstance(name, int) else name for name in text}
+        chosen = _named(text, names)
         as_text = [name in chosen for name in names]
         sample = (cell for row in layout.head for skip, cell in zip(as_text, row, strict=False) if not skip)
         conventions = Conventions(
@@ -94,6 +92,10 @@ def read_table(
         return table.drop(columns=[name for name in blank if table[name].isna().all()]) if blank else table
 
 
+def as_list(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | int | float) else list(given)
+
+
 @contextmanager
 def naming(path: Path) -> Iterator[None]:
     """Puts the file's name before the message of a ValueError."""
@@ -103,13 +105,29 @@ def naming(path: Path) -> Iterator[None]:
         raise ValueError(f"Cannot read {path.name}. {error}") from None
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _read_parquet(path: Path, missing: list[str], text: list[str | int]) -> pd.DataFrame:
     try:
         table = pd.read_parquet(path)
     except ImportError:
         raise ImportError("Parquet files need pyarrow: pip install 'hohkit[parquet]'.") from None
     table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")
-    return table.set_axis(_column_names([*map(str, table.columns)]), axis=1)
+    table.columns = names = _column_names([*map(str, table.columns)])
+    if missing:
+        table = table.mask(table.isin([*missing, *_numbers_among(missing)]))
+    for name in _named(text, names):
+        table[name] = table[name].map(str, na_action="ignore")
+    return table
+
+
+def _named(columns: list[str | int], names: list[str]) -> set[str]:
+    for name in columns:
+        require_known(name, range(len(names)) if isinstance(name, int) else names)
+    return {names[name] if isinstance(name, int) else name for name in columns}
+
+
+def _numbers_among(words: Iterable[str]) -> list[float]:
+    """So that -999 also stands for -999.0."""
+    return [float(word.replace(",", ".")) for word in words if re.fullmatch(r"-?\d+([.,]\d+)?", word)]
 
 
 def _column_names(header: list[str]) -> list[str]:
@@ -135,9 +153,8 @@ def _columns(
     whole, real, text = (
         np.flatnonzero(np.frombuffer(kinds, np.uint8) == kind) for kind in (_WHOLE, _REAL, _TEXT)
     )
-    # -999 also stands for -999.0.
-    for word in filter(re.compile(r"-?\d+([.,]\d+)?").fullmatch, conventions.missing):
-        values[real] = np.where(values[real] == float(word.replace(",", ".")), np.nan, values[real])
+    for number in _numbers_among(conventions.missing):
+        values[real] = np.where(values[real] == number, np.nan, values[real])
     typed = {
         j: conventions.typed(
             names[j], values[j].astype(np.intp), distinct.decode().split("\0")[:-1], as_text=as_text[j]
