@@ -26,7 +26,7 @@ def probe(task, study):
     if task.y.nunique() < 2:
         raise ValueError(f"{task.response} is constant.")
     warnings.warn("Mind \x1b[2Jthis.", stacklevel=1)
-    processes = spread(lambda *_: os.getpid(), None, 2, n_jobs=1, progress=False, label="")
+    processes = spread(lambda *_: os.getpid(), None, 2, n_jobs=task.jobs, progress=False, label="")
     values = {"predictors": list(task.X), "positive": task.positive, "processes": processes}
     counts = Table(task.y.value_counts().rename_axis("level").reset_index(), key="counts")
     return Report("Probe", [f"{len(task.y)} rows."], sections=[Section("Counts", [counts])], values=values)
@@ -77,7 +77,7 @@ def test_bad_input_is_one_message_before_any_work(run, words, message):
     assert message in result.stderr.splitlines()[-1]
 
 
-def test_a_batch_goes_on_after_a_failure_and_a_rerun_does_only_what_is_left(run):
+def test_a_batch_goes_on_after_a_failure_and_a_rerun_does_only_what_is_left(run, monkeypatch):
     words = ["--response=sp_*", "--out=results", "--json"]
     result = run(*words)
     first, _, last = json.loads(result.stdout)["results"]
@@ -95,6 +95,9 @@ def test_a_batch_goes_on_after_a_failure_and_a_rerun_does_only_what_is_left(run)
     Path("results/sp_b.csv").unlink()
     assert rerun() == ["sp_b", "sp_c"]
     assert rerun() == []
+    with monkeypatch.context() as patch:
+        patch.setattr("hohkit._cli.frame.batch.__version__", "99")
+        assert len(rerun()) == 3
     assert rerun("--fresh") == rerun("--seed=1") == ["sp_a", "sp_b", "sp_c"]
 
 
@@ -120,6 +123,29 @@ def test_scheduler_computes_on_the_cluster(run):
     with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None) as cluster:
         result = run("--response=sp_a", "--json", "--scheduler", cluster.scheduler_address)
     assert os.getpid() not in json.loads(result.stdout)["processes"]
+
+
+def test_ctrl_c_while_writing_leaves_the_older_file(run, monkeypatch):
+    def interrupted(table, path, **_):
+        Path(path).write_text("half")
+        raise KeyboardInterrupt
+
+    Path("r.csv").write_text("older")
+    monkeypatch.setattr(pd.DataFrame, "to_csv", interrupted)
+    assert run("--response=sp_a", "--out=r.csv").exit_code == 1
+    assert (sorted(os.listdir()), Path("r.csv").read_text()) == (["r.csv", "t.csv"], "older")
+
+
+def test_a_closed_pipe_and_an_ascii_terminal_cost_no_file(tmp_path):
+    (tmp_path / "t.csv").write_text("y,x,place\n" + "S,a,Aé\nQ,b,Aé\nS,a,Bø\nQ,b,Bø\n" * 15, encoding="utf-8")
+    command = [sys.executable, "-m", "hohkit", "hoh", "t.csv", "--response=y", "--by=place", "--out=r.csv"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    result = subprocess.run(command, cwd=tmp_path, env=environment, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert result.returncode == 0, result.stderr
+    assert set(pd.read_csv(tmp_path / "r.csv")["place"]) == {"Aé", "Bø"}
 
 
 def test_help_loads_nothing_heavy():

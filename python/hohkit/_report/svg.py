@@ -13,7 +13,7 @@ from .document import Figure, Link
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _REFERENCE = re.compile(r"^#|(?<=url\()#")
 # A wide figure shrinks to this share of its size, and then scrolls.
-_LEAST_SCALE = 0.6
+_LEAST_SCALE = 0.42
 _PIXELS_PER_POINT = 1.5
 
 

@@ -18,6 +18,7 @@ _FIGURES = (".png", ".svg", ".pdf")
 _SUFFIXES = (".html", ".htm", ".csv", ".json", *_FIGURES)
 _PAGES = _SUFFIXES[:2]
 _INDEX = "index.html"
+_SHORT_FINDING = 100
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,10 @@ class Outputs:
         for path in self.files:
             if path.suffix.lower() not in _SUFFIXES:
                 raise ValueError(f"Cannot write {path}: the name must end in {', '.join(_SUFFIXES)}.")
+        for path in filter(Path.is_file, self.folders):
+            raise ValueError(
+                f"Cannot write into {path}: it is a file, and a name without a suffix means a folder."
+            )
         for path in [*self.files, *self.folders]:
             self.require_writable(path)
 
@@ -136,7 +141,7 @@ class Outputs:
         entries = [
             Entry(
                 outcome.name,
-                outcome.error or " ".join(outcome.data["findings"][:2]),
+                outcome.error or _summary(outcome.data["findings"]),
                 outcome.article if embedded else "",
                 "" if embedded else f"{self._stems[outcome.name]}.html",
                 failed=outcome.error is not None,
@@ -159,6 +164,11 @@ def json_text(data: dict[str, Any]) -> str:
 def batch_data(title: str, notes: Sequence[str], outcomes: Sequence[Outcome]) -> dict[str, Any]:
     results = [{"name": outcome.name, "error": outcome.error, **outcome.data} for outcome in outcomes]
     return {"title": title, "notes": list(notes), "results": results}
+
+
+def _summary(findings: list[str]) -> str:
+    """The first finding, and the second if the first is short."""
+    return " ".join(findings[: 1 if findings and len(findings[0]) > _SHORT_FINDING else 2])
 
 
 def _write_one(outcome: Outcome, path: Path) -> None:

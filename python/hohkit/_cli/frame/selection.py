@@ -40,7 +40,7 @@ def level_named(word: str, values: pd.Series) -> Any:
         matches = [level for level in levels if str(level) == word]
         matches = matches or [level for level in levels if str(level).casefold() == word.casefold()]
     if not matches:
-        require_known(word, [str(level) for level in levels], f"{values.name!r} of")
+        require_known(word, [str(level) for level in levels], f"{values.name} value")
     return matches[0]
 
 
@@ -95,4 +95,7 @@ def _in_type_of(word: str, values: pd.Series) -> Any:
         return float(word) if values.dtype.kind in "iuf" else _TRUTHS[word.lower()]
     except (ValueError, KeyError):
         examples = listing(values.dropna().unique()[:3])
-        raise ValueError(f"Column {values.name!r} holds values such as {examples}, not {word!r}.") from None
+        hint = " Give each condition its own --where." if _OPERATOR.search(word[1:]) else ""
+        raise ValueError(
+            f"Column {values.name!r} holds values such as {examples}, not {word!r}.{hint}"
+        ) from None
