@@ -3,6 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import stats
+from sklearn.model_selection import cross_val_score
 
 import hohkit as hk
 from mixed_tables import mixed_table
@@ -59,13 +60,19 @@ def test_leaves_predict_their_training_rows_mean():
         )
 
 
-def test_ordered_classes_keep_their_order():
+def test_ordered_classes_are_tested_for_a_trend():
     X, y = mixed_table(2)
     grades = pd.qcut(y, 3, ["poor", "fair", "good"])
     tree = Classifier().fit(X, grades)
-    assert tree.classes_.tolist() == ["poor", "fair", "good"]
-    assert tree.splits_["df"][0] == 1
+    by_position = Regressor().fit(X, grades.cat.codes)
+    assert tree.splits_["statistic"].tolist() == pytest.approx(by_position.splits_["statistic"].tolist())
     assert tree.score(X, grades) > 0.55
+
+
+@pytest.mark.parametrize("estimator", [Classifier(), hk.ConditionalForestClassifier(20)])
+def test_ordered_classes_do_not_invert_scikit_learns_metrics(estimator):
+    X, y = mixed_table(2)
+    assert cross_val_score(estimator, X, pd.qcut(y, 2, ["low", "high"]), scoring="roc_auc").mean() > 0.7
 
 
 def test_polars_gives_the_same_tree():

@@ -14,7 +14,7 @@ from .survival import concordance, kaplan_meier, logrank_scores, median_time
 class ConditionalTreeClassifier(ClassifierMixin, ConditionalTree):
     __doc__ = f"""A conditional inference tree for classes.
 
-    If `y` is an ordered category, the tests look for a trend and `classes_` keeps its order.
+    If `y` is an ordered category, the tests look for a trend along that order. `classes_` is always sorted.
     {PARAMETERS}classes_ : numpy.ndarray
     """
 

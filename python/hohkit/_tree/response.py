@@ -29,12 +29,8 @@ class Response:
 
     @classmethod
     def of_classes(cls, y: Any, n_rows: int) -> Self:
-        """Classes are sorted, unless `y` is an ordered category, which keeps its order."""
+        """Classes are sorted even where they have an order of their own: scikit-learn's metrics assume it."""
         series = _complete(as_series(y, "y", n_rows))
-        if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered:
-            positions, labels = np.unique(series.cat.codes.to_numpy(), return_inverse=True)
-            levels = np.asarray(series.cat.categories)[positions]
-            return cls("ordered", (series.name,), labels.astype(np.uint32), levels, positions.astype(float))
         if series.dtype == object and pd.api.types.infer_dtype(series).startswith("mixed"):
             raise TypeError(
                 f"Unknown label type: the response {series.name!r} mixes types: {listing(series.unique())}."
@@ -53,7 +49,11 @@ class Response:
             raise ValueError(
                 f"The response {series.name!r} has {len(classes):,} classes; the limit is {MOST_CLASSES:,}."
             )
-        return cls("classes", (series.name,), places.astype(np.uint32)[codes], classes)
+        labels = places.astype(np.uint32)[codes]
+        if isinstance(series.dtype, pd.CategoricalDtype) and series.cat.ordered:
+            positions = series.cat.categories.get_indexer(classes).astype(float)
+            return cls("ordered", (series.name,), labels, classes, positions)
+        return cls("classes", (series.name,), labels, classes)
 
     @classmethod
     def of_numbers(cls, y: Any, n_rows: int) -> Self:
@@ -85,6 +85,11 @@ class Response:
         columns = _columns_of(y, n_rows)
         numeric = len(columns) > 1 or ColumnType.of(columns[0]).kind == "number"
         return cls.of_numbers(y, n_rows) if numeric else cls.of_classes(y, n_rows)
+
+    @property
+    def class_order(self) -> np.ndarray:
+        """The places in `classes`, in the order in which to show them."""
+        return np.arange(len(self.classes)) if self.positions is None else self.positions.argsort()
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
