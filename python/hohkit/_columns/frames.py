@@ -7,7 +7,7 @@ import pandas as pd
 
 
 def is_frame(table: Any) -> bool:
-    return isinstance(table, pd.DataFrame) or (_is_polars(table) and hasattr(table, "columns"))
+    return isinstance(table, pd.DataFrame) or (_is_polars(table) and type(table).__name__ == "DataFrame")
 
 
 def as_frame(table: Any, name: str = "X") -> pd.DataFrame:
@@ -56,6 +56,8 @@ def as_series(values: Any, name: str = "y", n_rows: int | None = None) -> pd.Ser
 
 
 def _as_array(values: Any) -> np.ndarray:
+    if type(values).__name__ == "LazyFrame":
+        raise TypeError("A polars LazyFrame holds no data yet. Call its collect() first.")
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), None, values.data.astype(object))  # type: ignore[call-overload]
     array = np.asarray(values)

@@ -72,8 +72,9 @@ class Columns:
         return self.schema.names
 
     def column(self, feature: int) -> np.ndarray:
-        column = self.values[:, [feature]]
-        return (column if isinstance(column, np.ndarray) else column.toarray()).ravel()
+        if isinstance(self.values, np.ndarray):
+            return self.values[:, feature].copy()
+        return self.values[:, [feature]].toarray().ravel()
 
     def take(self, rows: Sequence[int] | np.ndarray) -> Self:
         return type(self)(self.schema, self.values[rows])

@@ -85,7 +85,8 @@ def plot_tree(tree: Any, path: PathLike | None) -> Picture:
 
 
 def _class_panels(tree: Any) -> _Panels:
-    names, shares = list(map(str, tree._response.classes)), tree._shares
+    order = tree._response.class_order
+    names, shares = list(map(str, tree._response.classes[order])), tree._shares[:, order]
     colours = list(PALETTE)
     if tree._response.kind == "ordered" and len(names) <= _MOST_ORDERED_CLASSES:
         colours = [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 0.95, len(names)))]

@@ -56,7 +56,7 @@ def _outcome_columns(tree: Any, nodes: np.ndarray) -> dict[str, Any]:
         each = {f"mean_{name}": column for name, column in zip(response.names, means.T, strict=True)}
         return {"prediction": list(map(tuple, means.tolist())), **each}
     shares = tree._shares[nodes]
-    each = {f"share_{name}": column for name, column in zip(response.classes, shares.T, strict=True)}
+    each = {f"share_{response.classes[at]}": shares[:, at] for at in response.class_order}
     return {"prediction": response.classes[shares.argmax(axis=1)], **each}
 
 
