@@ -14,10 +14,11 @@ use crate::simd::Width;
 
 /// The rows of one pass over the models.
 pub const PANEL_ROWS: usize = 64;
-/// The models that share each load of a row's terms.
-const GROUP: usize = 4;
+/// The models and the registers of rows in one tile, whose sums fill twelve registers.
+const GROUP: usize = 6;
+const BANDS: usize = 2;
 /// The groups that are summed before the sums move to double precision.
-const RUN: usize = 32;
+const RUN: usize = 64;
 /// Rounding averages out over many models, and a few are quick anyway.
 const FEWEST_MODELS: usize = 256;
 /// A row's terms may move the models' log-odds this far on average, before any of the moves cancel.
@@ -107,17 +108,10 @@ impl WithSimd for Run<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
-        if S::F32_LANES == 16 { self.by_tiles::<S, 4>(simd) } else { self.by_tiles::<S, 2>(simd) }
-    }
-}
-
-impl Run<'_> {
-    #[inline(always)]
-    fn by_tiles<S: Simd, const BANDS: usize>(self, simd: S) -> [Column; 2] {
         let zeros = [simd.splat_f32s(0.0); BANDS];
         let mut out = [Column([0.0; PANEL_ROWS]); 2];
         for first in (0..PANEL_ROWS / S::F32_LANES).step_by(BANDS) {
-            let (p, q) = (bands::<S, BANDS>(self.p, first), bands::<S, BANDS>(self.q, first));
+            let (p, q) = (bands::<S>(self.p, first), bands::<S>(self.q, first));
             let (mut sums, mut squares) = (zeros, zeros);
             for group in self.groups.chunks_exact(self.terms.len()) {
                 let mut tile = [zeros; GROUP];
@@ -125,7 +119,7 @@ impl Run<'_> {
                     tile[model] = [simd.splat_f32s(group[0][model]); BANDS];
                 }
                 for (coefs, column) in group[1..].iter().zip(&self.terms[1..]) {
-                    let values = bands::<S, BANDS>(column, first);
+                    let values = bands::<S>(column, first);
                     for model in 0..GROUP {
                         let coef = simd.splat_f32s(coefs[model]);
                         for band in 0..BANDS {
@@ -152,7 +146,7 @@ impl Run<'_> {
 }
 
 #[inline(always)]
-fn bands<S: Simd, const BANDS: usize>(column: &Column, first: usize) -> &[S::f32s] {
+fn bands<S: Simd>(column: &Column, first: usize) -> &[S::f32s] {
     &S::as_simd_f32s(&column.0).0[first..first + BANDS]
 }
 
