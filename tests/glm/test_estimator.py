@@ -193,6 +193,13 @@ def test_suitability_is_of_the_presence_wherever_its_word_sorts(survey, words):
     np.testing.assert_array_equal(worded.predict(X), np.where(plain.predict(X), *words))
 
 
+def test_class_codes_match_as_numbers_and_as_text():
+    codes, y = pd.DataFrame({"soil": np.resize([1, 2, 3], 90)}), np.random.default_rng(0).random(90) < 0.3
+    for training, new in (codes.astype("category"), codes.astype(str)), (codes.astype(str), codes * 1.0):
+        glm = BaggedGLM(5).fit(training, y)
+        np.testing.assert_array_equal(glm.predict_proba(new), glm.predict_proba(training))
+
+
 def test_ctrl_c_stops_a_long_prediction(survey):
     glm = BaggedGLM(20_000).fit(*survey)
     sites = survey[0].sample(1_000_000, replace=True, random_state=0)

@@ -25,6 +25,11 @@ _KINDS: dict[str, Kind] = {
 _EPOCH = pd.Timestamp(0, unit="s", tz="UTC")
 
 
+def level_text(value: Any) -> str:
+    """One spelling for 2, 2.0 and "2", which files do not tell apart."""
+    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
+
+
 @dataclass(frozen=True)
 class ColumnType:
     """Numbers stay as they are, dates and durations become seconds, and levels their position from 0."""
@@ -71,6 +76,9 @@ class ColumnType:
         codes, present = pd.factorize(values)
         known = {level: position for position, level in enumerate(self.levels)}
         unseen = UNSEEN if self.kind == "category" else np.nan
+        if self.kind == "category" and (new := [level for level in present if level not in known]):
+            spelt = {level_text(level): position for level, position in known.items()}
+            known |= {level: spelt.get(level_text(level), unseen) for level in new}
         return np.where(
             missing, np.nan, np.array([known.get(level, unseen) for level in present], float)[codes]
         )

@@ -11,6 +11,7 @@ import pandas as pd
 from hohkit import _core
 from hohkit._checks import listing, require_known
 from hohkit._columns import Columns, ColumnType, as_frame
+from hohkit._columns.kinds import level_text
 from hohkit._parallel import Runner
 
 from .model import Model, as_table, positions_of
@@ -74,8 +75,12 @@ class TableModel(Model):
     def _positions(self, table: Any) -> list[int]:
         """Features are found by name. Whole numbers that are not names are positions from 0."""
         named = isinstance(table, pd.DataFrame)
-        found = [_text(name) for name in table.columns] if named else [f"x{j}" for j in range(table.shape[1])]
-        wanted = [_text(name) for name in self.names]
+        found = (
+            [level_text(name) for name in table.columns]
+            if named
+            else [f"x{j}" for j in range(table.shape[1])]
+        )
+        wanted = [level_text(name) for name in self.names]
         if not set(wanted) <= set(found) and all(isinstance(name, Real) for name in self.names):
             found = [str(j) for j in range(table.shape[1])]
         return positions_of(wanted, found)
@@ -104,7 +109,7 @@ def read(nodes: Any) -> TableModel:
     sizes = np.bincount(trees)
     firsts = np.repeat(starts_of(sizes), sizes)
     feature, names = pd.factorize(table["feature"])
-    if len({_text(name) for name in names}) < len(names):
+    if len({level_text(name) for name in names}) < len(names):
         raise ValueError(f"The node table gives a feature both as text and as a number: {listing(names)}.")
     inner = feature >= 0
     left, right = _children(table, trees, inner)
@@ -205,24 +210,19 @@ def _read_sets(table: pd.DataFrame, nodes: Nodes, with_set: np.ndarray) -> dict[
         if not isinstance(listed, list | tuple | set | np.ndarray):
             _refuse(table, table.index == row, f'needs a list such as ["a", "b"] as its levels, not {cell!r}')
         codes = known.setdefault(int(nodes.feature[row]), {})
-        pairs += [(row, codes.setdefault(_text(level), len(codes))) for level in listed]
+        pairs += [(row, codes.setdefault(level_text(level), len(codes))) for level in listed]
     nodes.replace_sets(*np.array(pairs, np.intp).reshape(-1, 2).T)
     return {feature: tuple(codes) for feature, codes in known.items()}
 
 
 def _codes(listed: tuple[str, ...], type_: ColumnType) -> np.ndarray:
-    position = {_text(level): code for code, level in enumerate(type_.levels)}
+    position = {level_text(level): code for code, level in enumerate(type_.levels)}
     position |= {text.upper(): position[text] for text in ("True", "False") if text in position} | position
     return np.array([position.get(level, -1) for level in listed], np.intp)
-
-
-def _text(value: Any) -> str:
-    """One spelling for 2, 2.0 and "2", which files do not tell apart."""
-    return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 
 
 def _refuse(table: pd.DataFrame, wrong: Any, problem: str) -> None:
     if wrong.any():
         row = int(np.argmax(wrong))
-        tree, node = (_text(table[name].iloc[row]) for name in ("tree", "node"))
+        tree, node = (level_text(table[name].iloc[row]) for name in ("tree", "node"))
         raise ValueError(f"In the node table, node {node} of tree {tree} {problem}.")
