@@ -7,13 +7,19 @@ import pytest
 from hohkit import read_abundance, read_table
 
 
-@pytest.mark.parametrize("shape", [(200_000, 12), (2_000, 1_200)], ids=["tall", "wide"])
+@pytest.mark.parametrize("shape", [(1_000, 12), (200_000, 12), (2_000, 1_200)], ids=["small", "tall", "wide"])
 @pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ","}], ids=["commas", "semicolons"])
 def test_read_table(race, tmp_path, shape, style):
     random, path = np.random.default_rng(0), tmp_path / "table.csv"
     table = pd.DataFrame(random.normal(size=shape).round(4)).add_prefix("x")
     table.assign(habitat=random.choice(["bog", "fen"], len(table))).to_csv(path, index=False, **style)
     race(lambda: read_table(path), {"pandas": lambda: pd.read_csv(path, **style)})
+
+
+def test_read_text_and_dates(race, tmp_path):
+    path, days = tmp_path / "visits.csv", pd.date_range("2020-01-01", periods=100_000, freq="min")
+    pd.DataFrame({"visit": [f"V{row}" for row in range(len(days))], "day": days}).to_csv(path, index=False)
+    race(lambda: read_table(path), {"pandas": lambda: pd.read_csv(path, parse_dates=["day"])})
 
 
 def test_read_abundance(race, tmp_path):

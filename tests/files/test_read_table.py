@@ -93,6 +93,7 @@ def test_several_sheets_need_a_choice(tmp_path):
             pd.Timestamp(2024, 2, 1),
         ),
         ("a;b\n1.234;1\n5.678;2\n", "--decimal", {"decimal": ","}, 1234),
+        ("a;b, dry, g\n1,5;2,5\n3,25;4,5\n", "--separator", {"separator": ";"}, 1.5),
         ("a\tb\n1.200\t1\n35\t2\n", "--decimal", {"decimal": ","}, 1200),
         ("a\tb\n1,234\t1\n5,678\t2\n", "--decimal", {"decimal": ","}, 1.234),
         ("a,b\n1.5,1\n2.5,2\nlost,3\n", "--missing", {"missing": "lost"}, 1.5),
@@ -172,6 +173,7 @@ def test_numbers_come_back_to_the_bit(read):
 
 
 def test_small_files_that_give_few_clues(read):
+    assert list(read("species\nQuercus robur\nFagus sylvatica\n")) == ["species"]
     assert read("a b\nx 1\ny 2\n")["b"].tolist() == [1, 2]
     assert list(read("site,t °C\na,1\nb,2\n".encode("cp1252"))) == ["site", "t °C"]
     assert read("mass\n1,5\n2,25\n", separator=";")["mass"].tolist() == [1.5, 2.25]

@@ -9,16 +9,17 @@ from itertools import islice
 
 from hohkit._checks import listing
 
-from .values import is_missing, is_number, tidy
+from .footer import without_footer
+from .values import is_missing, is_number
 
 # Lineages and lists put the later marks inside cells, so these count only where most lines lack the earlier.
-_SEPARATORS = ("\t", ",;", "|", " ")
+_SEPARATORS = ("\t", ",;", "|")
 _LINEAGE = re.compile(r'\b(sk|[dk]|D_0)__\w*(; ?\w*__[^;,\t"]*)+')
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 # The top left corner of a table shows its layout.
 _HEAD_ROWS, _HEAD_CELLS, _LOOKED_AT, _SAMPLE_WIDTH = 60, 200, 100, 400
-_TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
-_FOOTNOTE = re.compile(r"[#*†‡]+ ?[^\W\d]|(notes?|sources?|legend|abbreviations)\b ?[:.]", re.IGNORECASE)
+# What is left of 1,5;2,5 when it is cut at its commas.
+_CUT_NUMBERS = re.compile(r"\d+;.*|.*;-?\d+")
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ def find_layout(text: str, separator: str | None, header_row: int | None) -> Lay
         text = fenced[1]
     if hint := re.match(r'"?sep=(.)"?(?=\n)', text):
         separator, text = separator or hint[1], text[hint.end() :]
+    is_guess = not separator
     separator = _SEPARATOR_NAMES.get(separator, separator) if separator else _separator_of(text)
     if len(separator) != 1 or not separator.isascii() or separator in '"\n\r':
         raise ValueError(f"The separator must be one ASCII character, or 'tab', not {separator!r}.")
@@ -74,11 +76,13 @@ def find_layout(text: str, separator: str | None, header_row: int | None) -> Lay
     if not below:
         raise ValueError("It has column names, but no rows.")
     names, head = rows[header], [rows[number] for number in below]
+    if is_guess and any(";" in name for name in names) and any(map(_CUT_NUMBERS.fullmatch, head[0])):
+        raise ValueError("Commas or semicolons could separate its cells. Choose with --separator.")
     # R writes no heading above its row names.
     if all(len(row) == len(names) + 1 and row[0] for row in head) and any(row[-1] for row in head):
         names = ["", *names]
     start = ends[last_above]
-    text = _without_footer(text, start, separator, len(names))
+    text = without_footer(text, start, separator, len(names))
     return Layout(separator, names, text, text.count("\n", 0, start), head)
 
 
@@ -115,7 +119,8 @@ def _separator_of(text: str) -> str:
         for marks in _SEPARATORS
         if sum(any(m in line for m in marks) for line in lines) > len(lines) / 2
     )
-    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[*next(usual, "\t,;")])
+    marks = next(usual, " " if all(" " in line for line in lines) else "\t,;")
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[*marks])
     if dialect is None:
         raise ValueError("It is unclear what separates its cells. Name the mark with --separator.")
     return dialect.delimiter or "\t"
@@ -159,42 +164,3 @@ def _describes_columns(row: list[str], *below: list[str]) -> bool:
     bracketed = all(cell[0] in "([" for cell in row if cell)
     unlike_data = (len(words) > 1 or not row[0]) and not any(re.match(r"[<>~≤≥\d]", word) for word in words)
     return bool(words) and (bracketed or unlike_data)
-
-
-def _without_footer(text: str, first: int, separator: str, width: int) -> str:
-    """Drops footnotes and a row of totals. The data start at `first`."""
-    end, skipped = len(text), []
-    while (start := text.rfind("\n", first, end - 1) + 1) and len(skipped) < _HEAD_ROWS:
-        line = text[start:end].strip("\n")
-        cells = [cell for cell in map(tidy, line.replace('"', "").split(separator, _LOOKED_AT)) if cell]
-        if cells:
-            above = text[text.rfind("\n", 0, start - 1) + 1 : start]
-            set_apart = separator not in line or not above.strip(f"\n {separator}")
-            # An odd quotation mark ends a cell that spans lines.
-            if line.count('"') % 2 or not (
-                _is_footnote(cells, width, set_apart) or _is_total(cells, text, first, start, separator)
-            ):
-                break
-            skipped.insert(0, cells[0][:60])
-        end = start
-    if not skipped:
-        return text
-    warnings.warn(f"Skipped what stands below the table: {listing(skipped, 3)}.", stacklevel=2)
-    return text[:end]
-
-
-def _is_footnote(cells: list[str], width: int, set_apart: bool) -> bool:
-    if _FOOTNOTE.match(cells[0]):
-        return len(cells) <= width / 2
-    n_words = len(cells[0].split())
-    return len(cells) == 1 < width and (n_words > 1 if set_apart else n_words > 4 and width > 2)
-
-
-def _is_total(cells: list[str], text: str, first: int, start: int, separator: str) -> bool:
-    if not _TOTAL.fullmatch(cells[0]) or not all(
-        is_number(cell) or is_missing(cell) for cell in cells[1:_LOOKED_AT]
-    ):
-        return False
-    # As a level, such as a kind of cover, the word would also stand in other rows.
-    edge = f'[\n"{re.escape(separator)}]'
-    return not re.compile(f"{edge}{re.escape(cells[0])}{edge}").search(text, first - 1, start)

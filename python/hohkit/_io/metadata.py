@@ -23,7 +23,9 @@ class Metadata:
             self.table = frame.reset_index(drop=frame.index.name is None and frame.index.dtype.kind == "i")
             self.written = self.table.astype(str).where(self.table.notna())
             return
-        options = {name: reader[name] for name in _SHARED_OPTIONS if name in reader} | {"sheet": sheet}
+        options: dict[str, Any] = {name: reader[name] for name in _SHARED_OPTIONS if name in reader} | {
+            "sheet": sheet
+        }
         with warnings.catch_warnings():
             # Identifiers are matched as written in any case.
             warnings.filterwarnings("ignore", ".* to keep codes such as")

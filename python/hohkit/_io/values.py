@@ -5,7 +5,6 @@ import string
 import unicodedata
 import warnings
 from collections.abc import Collection, Iterable, Set
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress, islice
 from typing import Any
@@ -14,6 +13,8 @@ import numpy as np
 import pandas as pd
 
 from hohkit._checks import listing
+
+from .dates import as_dates
 
 
 def _in_each_case(words: str) -> frozenset[str]:
@@ -48,16 +49,6 @@ _NUMBERS = {
     for decimal, group in (".,", ",.")
 }
 _ANY_NUMBER = re.compile("|".join(pattern.pattern for pattern in _NUMBERS.values()), re.IGNORECASE | re.ASCII)
-_TIME = r"([ T]\d{1,2}:\d\d.*)?"
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
-_YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d){_TIME}")
-_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|[+-]\d\d:?\d\d)$", re.MULTILINE)
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"(\d{{4}}(-\d\d?-|/\d\d?/|\.\d\d?\.)\d\d?|(\d\d?(-\d\d?-|/\d\d?/|\.\d\d?\.|[ -]{_MONTH}[ -])"
-    rf"|{_MONTH} \d\d?,? )(\d{{4}}|\d\d)){_TIME}",
-    re.IGNORECASE,
-)
 # No-break spaces, and the full-width letters and digits of East Asian keyboards.
 _PLAIN_FORMS = {"\xa0": " "} | {chr(ord(c) + 0xFEE0): c for c in string.ascii_letters + string.digits}
 _ODD = re.compile(f"[\u200b\ufeff\u00ad{''.join(_PLAIN_FORMS)}]")
@@ -140,7 +131,7 @@ class Conventions:
             return np.empty(0)
         if all(cell.lower() in _TRUTHS for cell in cells):
             return np.array([_TRUTHS[cell.lower()] for cell in cells])
-        if (dates := self._dates(cells)) is not None:
+        if (dates := as_dates(cells, self.date_order)) is not None:
             return dates
         numbers = {cell for cell in filter(_NUMBER_START.match, cells) if is_number(cell)}
         if not numbers:
@@ -178,38 +169,6 @@ class Conventions:
         mark = self.decimal if self.decimal in marks else marks[0]
         plain = str.maketrans({**dict.fromkeys(".,'’ "), mark: "."})
         return pd.to_numeric([cell.translate(plain) for cell in bare])
-
-    def _dates(self, cells: list[str]) -> Any:
-        if not _DATE.fullmatch(cells[0]):
-            return None
-        # Most files have one form of ISO 8601, which needs no look at each cell.
-        if _ISO.fullmatch(cells[0]) and len({*map(len, cells)}) == 1:
-            with suppress(ValueError):
-                return pd.to_datetime(np.array(cells, object), format="ISO8601", cache=False).array
-        if not all(map(_DATE.fullmatch, cells)):
-            return None
-        parts = [*filter(None, map(_YEAR_LAST.fullmatch, cells))]
-        # Codes such as 1.2.10 are no dates.
-        if any(len(part[4]) == 2 and part[2] != "/" and len(part[1] + part[3]) < 4 for part in parts):
-            return None
-        order = self.date_order
-        if order is None and parts:
-            fitting = [
-                name for name, month in (("dmy", 3), ("mdy", 1)) if all(int(p[month]) <= 12 for p in parts)
-            ]
-            unclear = next((part[0] for part in parts if int(part[1]) != int(part[3])), None)
-            if not fitting or (len(fitting) == 2 and unclear and parts[0][2] != "."):
-                raise ValueError(
-                    f"The date {unclear!r} could have its day or month first. Say which with --date-order."
-                )
-            order = fitting[0]
-        spelled = [_year_first(cell, order) for cell in cells] if parts else cells
-        zoned = bool(_ZONE.search("\n".join(spelled)))
-        dates = pd.to_datetime(spelled, format="mixed", errors="coerce", utc=zoned)
-        if dates.isna().any():
-            wrong = cells[int(dates.isna().argmax())]
-            raise ValueError(f"{wrong!r} is no date. Correct the file, or use --date-order or --text.")
-        return dates.array
 
 
 def _among(cells: list[str], words: Set[str]) -> np.ndarray:
@@ -251,15 +210,6 @@ def _are_codes(name: str, cells: list[str]) -> bool:
         f"In column {name!r}, {code!r} is read as a number. --text keeps it as it is.", stacklevel=2
     )
     return False
-
-
-def _year_first(cell: str, order: str | None) -> str:
-    if not (match := _YEAR_LAST.fullmatch(cell)):
-        return cell
-    day, month = (match[1], match[3]) if order == "dmy" else (match[3], match[1])
-    # As in spreadsheets, two-digit years run from 1950 to 2049.
-    year = match[4] if len(match[4]) == 4 else ("20" if match[4] < "50" else "19") + match[4]
-    return f"{year}-{month:0>2}-{day:0>2}{match[5] or ''}" if int(month) <= 12 else "?"
 
 
 def _bare(cell: str) -> str:
