@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from hohkit._columns import Schema
+from hohkit._columns.kinds import level_text
 from hohkit._figures import BLUE, GREY, PALE, VERMILION, Picture, finish, styled, wrap
 from hohkit._files import PathLike
 
@@ -59,7 +60,7 @@ def _draw_curve(axes: Axes, curve: pd.DataFrame, has_levels: bool) -> None:
         positions, stride = np.arange(len(curve)), ceil(len(curve) / _MOST_LEVELS)
         axes.vlines(positions, low, high, color=BLUE, alpha=0.25, linewidth=5)
         axes.scatter(positions, middle, color=BLUE, s=14)
-        labels = [wrap(level, 14, 1) for level in curve["value"]]
+        labels = [wrap(level_text(level), 14, 1) for level in curve["value"]]
         axes.set_xticks(positions[::stride], labels[::stride], rotation=35, ha="right", size=7)
         axes.set_xlim(-0.5, len(curve) - 0.5)
         return

@@ -141,7 +141,7 @@ class Evaluation(Saved, Reportable):
     def _first_levels(self) -> str:
         schema = self.model._schema
         firsts = [f"{schema.names[j]}={type_.levels[0]}" for j, type_ in schema.types.items() if type_.levels]
-        return f"The first levels are {', '.join(firsts)}." if firsts else ""
+        return f"Other levels are compared with {', '.join(firsts)}." if firsts else ""
 
     def _held_out(self) -> str:
         if "folds" not in self.settings:
