@@ -168,6 +168,7 @@ def test_numbers_come_back_to_the_bit(read):
     table = pd.DataFrame(
         random.normal(size=(300, 3)) * 10.0 ** random.integers(-30, 30, (300, 3)), columns=[*"abc"]
     )
+    table["short"] = (random.normal(size=300) * 1000).round(5)
     for style in [{}, {"sep": ";", "decimal": ","}]:
         pd.testing.assert_frame_equal(read(table.to_csv(index=False, **style)), table, check_exact=True)
 

@@ -100,7 +100,9 @@ def read_abundance(
     profiles = read_profiles(path, taxa_in, cells, columns + as_list(not_taxa), reader | {"text": text})
     _check(profiles)
     samples = _joined(profiles.samples, known, sample_column, same_order)
-    values, names = profiles.values[profiles.samples.index.get_indexer(samples.index)], profiles.taxa
+    values, names = profiles.values, profiles.taxa
+    if len(samples) < len(profiles.samples):
+        values = values[profiles.samples.index.get_indexer(samples.index)]
     lineages = _lineages(profiles, taxonomy)
     cumulative = is_cumulative(values, lineages)
 
@@ -145,12 +147,15 @@ def _check(profiles: Profiles) -> None:
         raise ValueError(
             f"The abundance table has duplicate samples: {listing(samples[samples.duplicated()])}."
         )
-    if isinstance(profiles.values, np.ndarray):
-        for row, taxon in np.argwhere(~np.isfinite(profiles.values) | (profiles.values < 0))[:1]:
-            raise ValueError(
-                f"The abundance of {profiles.taxa[taxon]!r} in sample {listing([samples[row]])} is "
-                f"{profiles.values[row, taxon]}. Abundances must be numbers from 0 up, with 0 for absent."
-            )
+    if (
+        isinstance(profiles.values, np.ndarray)
+        and not 0 <= profiles.values.min() <= profiles.values.max() < np.inf
+    ):
+        row, taxon = np.argwhere(~np.isfinite(profiles.values) | (profiles.values < 0))[0]
+        raise ValueError(
+            f"The abundance of {profiles.taxa[taxon]!r} in sample {listing([samples[row]])} is "
+            f"{profiles.values[row, taxon]}. Abundances must be numbers from 0 up, with 0 for absent."
+        )
 
 
 def _joined(
@@ -188,7 +193,8 @@ def _chosen_ranks(ranks: str | Iterable[str] | None, lineages: list[Lineage]) ->
 def _are_counts(values: Any) -> bool:
     """Whole numbers, or estimated counts too large to be percentages. A table of 0 and 1 holds presences."""
     cells = values if isinstance(values, np.ndarray) else values.data
-    return bool(cells.size and (cells.max() > 101 or (cells.max() > 1 and (cells == np.floor(cells)).all())))
+    most = cells.max(initial=0)
+    return bool(most > 101 or (most > 1 and (cells == np.floor(cells)).all()))
 
 
 def _dense(values: Any) -> np.ndarray:

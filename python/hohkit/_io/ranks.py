@@ -39,7 +39,8 @@ def summed(
     sources, destinations = [], []
     for rank in ranks:
         for taxon, lineage in enumerate(lineages):
-            depth = next((depth for depth, step in enumerate(lineage, 1) if step.rank == rank), 0)
+            named = [step.rank for step in lineage]
+            depth = named.index(rank) + 1 if rank in named else 0
             parent = parents[taxon]
             if depth and (parent is None or len(lineages[parent]) < depth):
                 sources.append(taxon)
