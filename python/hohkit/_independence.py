@@ -9,9 +9,8 @@ from . import _core
 from ._checks import seed_of
 from ._columns import Columns
 from ._parallel import running
+from ._training import Response, Training
 from ._tree.engine import TreeOptions
-from ._tree.response import Response
-from ._tree.training import Training
 
 
 def independence_test(

@@ -101,9 +101,8 @@ def test_survival_leaves_hold_kaplan_meier_curves():
 
 def test_skipping_hopeless_features_changes_no_split():
     from hohkit._columns import Columns
+    from hohkit._training import Response, Training
     from hohkit._tree.engine import TreeOptions, grow
-    from hohkit._tree.response import Response
-    from hohkit._tree.training import Training
 
     X, y = mixed_table(4, 3000)
     training = Training.of(Columns.of(X), Response.of_numbers(y, len(y)))

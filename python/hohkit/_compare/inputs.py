@@ -8,7 +8,7 @@ import pandas as pd
 from hohkit._checks import listing, require_choice, require_known
 from hohkit._columns import Columns, ColumnType, Schema, as_frame, as_series
 from hohkit._columns.frames import is_frame
-from hohkit._tree.response import Response
+from hohkit._training import Response
 
 from .sample import Sample
 

@@ -3,8 +3,8 @@ from typing import Any
 import numpy as np
 
 from hohkit._parallel import Runner
+from hohkit._training import Training
 from hohkit._tree.engine import TreeOptions
-from hohkit._tree.training import Training
 
 from .ensemble import Trees
 

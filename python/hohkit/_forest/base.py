@@ -15,8 +15,7 @@ from hohkit._columns import Columns
 from hohkit._estimator import TableEstimator
 from hohkit._files import PathLike
 from hohkit._parallel import running
-from hohkit._tree.response import Response
-from hohkit._tree.training import Training
+from hohkit._training import Response, Training
 
 from .recipe import Recipe, features_per_node
 

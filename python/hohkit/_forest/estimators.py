@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 
 from hohkit._checks import require_number
 from hohkit._parallel import running
-from hohkit._tree.response import Response
+from hohkit._training import Response
 
 from .base import PARAMETERS, ConditionalForest
 

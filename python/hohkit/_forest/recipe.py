@@ -10,7 +10,7 @@ import numpy as np
 from hohkit import _core
 from hohkit._checks import require_choice, require_integer, require_number
 from hohkit._parallel import Runner, running, spread
-from hohkit._tree.training import Training
+from hohkit._training import Training
 
 _TRIAL_TREES = 150
 _TRIAL_FACTOR = 2.5

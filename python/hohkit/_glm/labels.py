@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hohkit._checks import listing
-from hohkit._tree.response import Response
+from hohkit._training import Response
 
 _PRESENT = frozenset(
     {"present", "presence", "pres", "p", "yes", "y", "true", "t", "1", "detected", "occupied"}

@@ -9,10 +9,9 @@ import numpy as np
 
 from hohkit._conditions import Branch, branches
 from hohkit._core import Trees
+from hohkit._training import Response, Training
 from hohkit._tree import engine
 from hohkit._tree.engine import GrownTree, TreeOptions
-from hohkit._tree.response import Response
-from hohkit._tree.training import Training
 
 from .evidence import Evidence
 from .nodes import Graft, Node, Trial, columns_of

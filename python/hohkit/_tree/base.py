@@ -10,11 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from hohkit._estimator import TableEstimator
 from hohkit._files import PathLike
 from hohkit._parallel import running
+from hohkit._training import Response, Training
 
 from .engine import GrownTree, TreeOptions, grow
-from .response import Response
 from .rules import incomplete_columns, rule_table, tree_text
-from .training import Training
 
 if TYPE_CHECKING:
     from hohkit._figures import Picture

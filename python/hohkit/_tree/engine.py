@@ -8,8 +8,7 @@ import numpy as np
 from hohkit import _core
 from hohkit._checks import require_choice, require_integer, require_number, seed_of
 from hohkit._parallel import Runner, running, spread
-
-from .training import Training
+from hohkit._training import Training
 
 MOST_PERMUTATIONS = 10_000_000
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
 
+from hohkit._training import Response
+from hohkit._training.survival import concordance, kaplan_meier, logrank_scores, median_time
+
 from .base import PARAMETERS, ConditionalTree
-from .response import Response
-from .survival import concordance, kaplan_meier, logrank_scores, median_time
 
 
 class ConditionalTreeClassifier(ClassifierMixin, ConditionalTree):
