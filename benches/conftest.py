@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
-BUDGET = 1.5
+BUDGET = 1.0
 ROWS = []
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.tree import DecisionTreeRegressor
 
 import hohkit as hk
 from shared_data import shared_path, shared_xy
@@ -114,3 +115,12 @@ def test_tree_on_sparse_2000_by_100000(race):
     X = sparse.random_array((2000, 100_000), density=0.01, format="csc", rng=np.random.default_rng(0))
     y = X[:, :3].sum(axis=1) > 0
     race(lambda: hk.ConditionalTreeClassifier(n_jobs=1).fit(X, y), {})
+
+
+@pytest.mark.parametrize("n_rows", [1, 1_000_000])
+def test_tree_prediction(race, n_rows):
+    X, y, _ = simulated(20_000 + n_rows)
+    ours = hk.ConditionalTreeRegressor(n_jobs=1).fit(X[:20_000], y[:20_000])
+    theirs = DecisionTreeRegressor(max_leaf_nodes=ours.n_leaves_).fit(X[:20_000], y[:20_000])
+    new = X[20_000:]
+    race(lambda: ours.predict(new), {"scikit-learn": lambda: theirs.predict(new)})

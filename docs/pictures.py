@@ -12,4 +12,6 @@ X, y = hk.datasets.make_interactions()
 hk.explain(hk.ConditionalForestClassifier().fit(X, y), X, y, bins=3).plot_network(path=FOLDER / "network.png")
 
 X, y = hk.datasets.make_occurrences()
-hk.BaggedGLM(terms="quadratic").fit(X[["temperature", "rainfall", "slope"]], y).plot_responses(path=FOLDER / "species.png")
+hk.BaggedGLM(terms="quadratic").fit(X[["temperature", "rainfall", "slope"]], y).plot_responses(
+    path=FOLDER / "species.png"
+)

@@ -55,5 +55,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_reference_names_everything_public():
     reference = (ROOT / "docs/api.md").read_text("utf-8")
-    names = [*hohkit.__all__, *hohkit.sdm.__all__, *(name for name in dir(hohkit.datasets) if name.startswith("make_"))]
+    names = [
+        *hohkit.__all__,
+        *hohkit.sdm.__all__,
+        *(name for name in dir(hohkit.datasets) if name.startswith("make_")),
+    ]
     assert [name for name in names if name not in reference] == []
