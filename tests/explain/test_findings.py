@@ -60,10 +60,22 @@ def test_additive_effects_give_edges_but_no_interactions():
     assert ex.interactions.empty
 
 
-def test_the_p_value_is_the_exact_one_times_the_number_of_levels():
+def test_the_p_value_is_twice_the_exact_mid_p_times_the_number_of_levels():
     X = pd.DataFrame({"a": np.arange(200) < 12, "b": np.arange(200) % 2})
     y = np.isin(np.arange(200), [0, 1, 2, 3, 4, 50, 60, 70])
     nodes = {"tree": 0, "node": [0, 1, 2], "left": [1, None, None], "right": [2, None, None]}
     stump = pd.DataFrame(nodes | {"feature": ["a", None, None], "threshold": 0.5})
     p_values = hk.explain(stump, X, y, resamples=None).decisions["p_value"].tolist()
-    assert p_values == pytest.approx([4 * hypergeom.sf(4, 200, 8, 12)] * 2)
+    mid_p = hypergeom.sf([4, 5], 200, 8, 12).mean()
+    assert p_values == pytest.approx([4 * 2 * mid_p] * 2)
+
+
+def test_a_condition_is_tested_mainly_in_the_direction_that_the_others_lead():
+    row = np.arange(400)
+    X = pd.DataFrame({"a": row < 100, "b": row % 2 == 0})
+    y = X["a"] & (X["b"] | (row < 70))
+    nodes = {"tree": 0, "node": range(5), "left": [1, None, 3, None, None], "right": [2, None, 4, None, None]}
+    tree = pd.DataFrame(nodes | {"feature": ["a", None, "b", None, None], "threshold": 0.5})
+    decisions = hk.explain(tree, X, y, resamples=None).decisions.set_index("prediction")
+    # All 50 rows with b are positive, of 85 in 100. Only b's own two levels could have joined a.
+    assert decisions.loc[1, "p_value"] == pytest.approx(2 * hypergeom.pmf(50, 100, 85, 50) / 2 / 0.9)

@@ -84,7 +84,8 @@ def explain(
         Draw as many rows of the positive class as of the rest. Supports and predictions then refer to such
         a balanced sample.
     groups : array-like, optional
-        Each row's person, site or study. Resamples then draw whole groups.
+        Each row's person, site or study. Resamples then draw whole groups. P-values still take the rows as
+        independent, and the result says so.
     random_state : int, Generator or None, default 0
     n_jobs : int, default -1
         The number of threads; -1 uses all cores. The result does not depend on it.

@@ -17,7 +17,7 @@ from hohkit._saved import Saved
 from .selection import Selection, Thresholds
 from .study import Candidates
 from .taxa import short_names
-from .wording import findings
+from .wording import cautions, findings
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -265,4 +265,5 @@ class Explanation(Saved, Reportable):
         return short_names(self.features["feature"], self._selection.candidates.lineages)
 
     def __repr__(self) -> str:
-        return "\n".join(findings(self._selection, self._short_names()))
+        notes = cautions(self._selection, self.settings["by_group"])
+        return "\n".join([*findings(self._selection, self._short_names()), *notes])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from hohkit._report import Figure, Link, Report, Section, Table
 
 from .selection import Selection
-from .wording import Names, counted, findings, rule_texts
+from .wording import Names, cautions, counted, findings, rule_texts
 
 if TYPE_CHECKING:
     from .explanation import Explanation
@@ -32,8 +32,7 @@ def describe(explanation: "Explanation") -> Report:
     )
     network = Figure(
         partial(explanation.plot_network, top=_TOP_NODES),
-        caption="A node is a level of a feature, and an edge joins levels that share a decision. "
-        "Click either to list its decisions.",
+        caption="A node is a level of a feature, and an edge joins levels that share a decision.",
         links=_links(selection, names),
         table=decisions,
     )
@@ -63,7 +62,7 @@ def describe(explanation: "Explanation") -> Report:
             [Table(explanation.nodes, "Nodes", key="nodes"), Table(explanation.edges, "Edges", key="edges")],
         ),
     ]
-    notes = []
+    notes = cautions(selection, explanation.settings["by_group"])
     merged = explanation.merged[explanation.merged["feature"].isin(list(names))]
     if len(merged):
         notes.append(

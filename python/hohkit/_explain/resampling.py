@@ -23,6 +23,10 @@ class Resampling:
     count: int
     seed: int = 0
 
+    @property
+    def balanced(self) -> bool:
+        return self.size is not None and len(self.lists) > 1
+
 
 def given(resamples: Any, order: np.ndarray) -> Resampling:
     """The user's own resamples, or one pass over all rows. `order` lists the rows in the core's order."""

@@ -1,7 +1,6 @@
 """The costly half of an explanation, which no threshold changes: extracting, pruning and ranking rules."""
 
 from collections.abc import Hashable
-from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
@@ -128,5 +127,4 @@ def find_candidates(
 def _rank(
     data: tuple[Study, dict[str, Any], float], start: int, stop: int, runner: Runner
 ) -> list[dict[str, Any]]:
-    # Arrays that come from Dask need not be aligned, whereas copies are.
-    return _core.rank_rules(*deepcopy(data), start, stop, runner)
+    return _core.rank_rules(*data, start, stop, runner)

@@ -2,6 +2,8 @@
 
 from collections.abc import Hashable
 
+from hohkit._taxonomy import is_taxon_name, parse_lineage
+
 from .selection import Selection
 
 Names = dict[Hashable, str]
@@ -26,22 +28,51 @@ def findings(selection: Selection, names: Names) -> list[str]:
         return why_empty(selection)
     outcome, best = selection.candidates.outcome, selection.decisions.iloc[0]
     leaders = [names[feature] for feature in selection.features["feature"][:3]]
-    predicted = f"the {outcome.quantity} is {best.prediction:.0%}"
+    study = selection.candidates.study
     if not outcome.labels:
-        predicted = f"{outcome.name} averages {best.prediction:.4g}"
-    pairs = [
-        f"{names[a]} with {names[b]}" for a, b, *_ in selection.interactions.head(3).itertuples(index=False)
-    ]
+        predicted = f"{outcome.name} averages {best.prediction:.4g}, against {outcome.centre:.4g} overall"
+    else:
+        usual = "50% in a balanced sample" if study.resampling.balanced else f"{study.values.mean():.0%} overall"
+        predicted = f"the {outcome.quantity} is {best.prediction:.0%}, against {usual}"
     return [
         f"The model comes down to {counted(len(selection), 'decision')} on "
         f"{counted(len(selection.features), 'feature')}, covering {selection.coverage:.0%} of the rows.",
         f"{joined(leaders)} {'matter' if len(leaders) > 1 else 'matters'} most.",
         f"The leading decision: where {rule_texts(selection, names, 1)[0]}, {predicted}.",
-        f"More than additive: {counted(len(selection.interactions), 'pair')} of features, "
-        f"led by {'; '.join(pairs)}."
-        if pairs
-        else "No pair of features is shown to be more than additive.",
+        _joint_effects(selection, names),
     ]
+
+
+def _joint_effects(selection: Selection, names: Names) -> str:
+    if selection.edges.empty:
+        return (
+            "The network has no edges: every decision rests on a single feature. "
+            "Joint effects take more rows to show, so this does not rule them out."
+        )
+    if selection.interactions.empty:
+        return "Some features act jointly, but no pair is shown to be more than additive."
+    pairs = selection.interactions.head(3).itertuples(index=False)
+    return (
+        f"More than additive: {counted(len(selection.interactions), 'pair')} of features, "
+        f"led by {'; '.join(f'{names[a]} with {names[b]}' for a, b, *_ in pairs)}."
+    )
+
+
+def cautions(selection: Selection, by_group: bool) -> list[str]:
+    """What a reader must know so as not to overrate the decisions."""
+    candidates, found = selection.candidates, []
+    if by_group and len(selection):
+        found.append(
+            "Stability is judged on whole groups, but p-values take rows as independent. "
+            "They are too small if a group's rows are alike."
+        )
+    lineages = [parse_lineage(str(name)) for name in selection.features["feature"] if is_taxon_name(name)]
+    if not candidates.lineages and len({lineage[-1].rank for lineage in lineages if lineage}) > 1:
+        found.append(
+            "The taxa are of several ranks, so a genus may only repeat one of its species. "
+            "Give a taxonomy to merge such pairs."
+        )
+    return found
 
 
 def why_empty(selection: Selection) -> list[str]:

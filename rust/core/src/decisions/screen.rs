@@ -1,13 +1,20 @@
 //! Tests, on all rows, that a rule differs from the rest and that each of its conditions matters.
 
+use std::cmp::Ordering;
+
 use libm::{exp, lgamma, log, log1p};
 
-use super::Study;
 use super::bits::{contains, count, count_both, members, rows_below};
+use super::{Levels, Study};
 use crate::inference::{chi_square::log_tail, linear};
+
+/// A condition survives pruning by making its rule purer, so it nearly always leads further from the overall
+/// share than the other conditions do. That tail gets this part of the level, and the opposite one the rest.
+const OUTWARD: f64 = 0.9;
 
 pub struct Screen<'a> {
     study: &'a Study,
+    levels: &'a Levels,
     n_levels: f64,
     everyone: Vec<u64>,
     /// The rows of the higher value, if the response has just two.
@@ -15,12 +22,12 @@ pub struct Screen<'a> {
 }
 
 impl<'a> Screen<'a> {
-    pub fn new(study: &'a Study, n_levels: usize) -> Self {
+    pub fn new(study: &'a Study, levels: &'a Levels, n_levels: usize) -> Self {
         let (values, everyone) = (&study.response.values, study.sets.everyone());
         let first = study.response.n_lowest as usize;
         let higher = (values.get(first) == values.last())
             .then(|| (0..everyone.len()).map(|word| !rows_below(first, word)).collect());
-        Self { study, n_levels: n_levels as f64, everyone, higher }
+        Self { study, levels, n_levels: n_levels as f64, everyone, higher }
     }
 
     /// The largest of the rule's p-values, each multiplied by the number of tests of its kind.
@@ -30,8 +37,10 @@ impl<'a> Screen<'a> {
         let mut worst = self.log_p(&own, &self.everyone) + log_choose(self.n_levels, rule.len() as f64);
         for dropped in rule {
             if worst < 0.0 && rule.len() > 1 {
-                let others = sets.cover(rule.iter().copied().filter(|level| level != dropped));
-                worst = worst.max(self.log_p(&own, &others) + log(self.n_levels));
+                let others = rule.iter().copied().filter(|level| level != dropped);
+                let taken: usize = others.clone().map(|level| self.levels.siblings(level).len()).sum();
+                let rivals = (self.n_levels - taken as f64).max(1.0);
+                worst = worst.max(self.log_p(&own, &sets.cover(others)) + log(rivals));
             }
         }
         exp(worst.min(0.0))
@@ -43,10 +52,17 @@ impl<'a> Screen<'a> {
         if drawn == 0 || drawn == total {
             return 0.0;
         }
-        match &self.higher {
-            Some(higher) => log_p_exact(count_both(inside, higher), drawn, count_both(among, higher), total),
-            None => log_p_ranks(&self.ties(inside, among)),
-        }
+        let Some(higher) = &self.higher else {
+            return log_p_ranks(&self.ties(inside, among));
+        };
+        let (marked, n_rows) = (count_both(among, higher), self.study.sets.n_rows());
+        // Shuffling the rows `among` changes neither share, so the tails' weights are fixed before the test.
+        let upward = match (marked * n_rows).cmp(&(count_both(&self.everyone, higher) * total)) {
+            Ordering::Greater => OUTWARD,
+            Ordering::Equal => 0.5,
+            Ordering::Less => 1.0 - OUTWARD,
+        };
+        log_p_exact(count_both(inside, higher), drawn, marked, total, upward)
     }
 
     fn ties(&self, inside: &[u64], among: &[u64]) -> Vec<Tie> {
@@ -70,34 +86,24 @@ fn log_choose(n: f64, k: f64) -> f64 {
     lgamma(n + 1.0) - lgamma(k + 1.0) - lgamma(n - k + 1.0)
 }
 
-/// The chance that `drawn` of `total` rows, of which `marked` are marked, hold a number of marked ones at
-/// least as far from its mean as `found`. That is the linear statistic's exact permutation test.
-fn log_p_exact(found: usize, drawn: usize, marked: usize, total: usize) -> f64 {
-    // In multiples of 1 / total, so that ties are exact.
-    let (mean, distance) = (drawn * marked, (found * total).abs_diff(drawn * marked));
-    if distance == 0 {
+/// The mid-p of `found` marked rows among `drawn`, where `marked` of `total` are: the hypergeometric tail
+/// with half of its first term, over that tail's part of the level. The upper tail's part is `upward`.
+fn log_p_exact(found: usize, drawn: usize, marked: usize, total: usize, upward: f64) -> f64 {
+    if found * total == drawn * marked {
         return 0.0;
+    } else if found * total < drawn * marked {
+        return log_p_exact(drawn - found, drawn, total - marked, total, 1.0 - upward);
     }
-    let at_least = |least: usize, marked: usize| {
-        let [drawn, marked, total] = [drawn, marked, total].map(|count| count as f64);
-        let (mut found, most) = (least as f64, drawn.min(marked));
-        if found > most {
-            return f64::NEG_INFINITY;
-        }
-        let first =
-            log_choose(marked, found) + log_choose(total - marked, drawn - found) - log_choose(total, drawn);
-        let (mut term, mut sum) = (1.0, 0.0);
-        while term > sum * f64::EPSILON {
-            sum += term;
-            term *=
-                (marked - found) * (drawn - found) / ((found + 1.0) * (total - marked - drawn + found + 1.0));
-            found += 1.0;
-        }
-        first + log(sum)
-    };
-    let upper = at_least((mean + distance).div_ceil(total), marked);
-    let lower = at_least((drawn * total - mean + distance).div_ceil(total), total - marked);
-    (upper.max(lower) + log1p(exp(-(upper - lower).abs()))).min(0.0)
+    let [mut found, drawn, marked, total] = [found, drawn, marked, total].map(|count| count as f64);
+    let first =
+        log_choose(marked, found) + log_choose(total - marked, drawn - found) - log_choose(total, drawn);
+    let (mut term, mut sum) = (1.0, -0.5);
+    while term > sum * f64::EPSILON {
+        sum += term;
+        term *= (marked - found) * (drawn - found) / ((found + 1.0) * (total - marked - drawn + found + 1.0));
+        found += 1.0;
+    }
+    (first + log(sum / upward)).min(0.0)
 }
 
 /// The rows that share one value of the response.
@@ -114,7 +120,7 @@ fn log_p_ranks(ties: &[Tie]) -> f64 {
     match ties {
         [] | [_] => return 0.0,
         [_, high] => {
-            return log_p_exact(high.inside as usize, drawn as usize, high.count as usize, total as usize);
+            return log_p_exact(high.inside as usize, drawn as usize, high.count as usize, total as usize, 0.5);
         }
         _ => {}
     }
@@ -171,8 +177,8 @@ mod tests {
 
     #[test]
     fn the_exact_test_matches_the_tea_tasting_lady() {
-        for (found, p) in [(4, 2.0 / 70.0), (3, 34.0 / 70.0), (2, 1.0), (0, 2.0 / 70.0)] {
-            assert!((exp(log_p_exact(found, 4, 4, 8)) - p).abs() < 1e-12);
+        for (found, p) in [(4, 1.0 / 70.0), (3, 18.0 / 70.0), (2, 1.0), (0, 1.0 / 70.0)] {
+            assert!((exp(log_p_exact(found, 4, 4, 8, 0.5)) - p).abs() < 1e-12);
         }
     }
 

@@ -58,7 +58,7 @@ pub fn select(
         .filter(|&rule| times_kept(rule) >= limits.stability * n_resamples - 1e-9)
         .collect();
 
-    let screen = Screen::new(study, limits.n_levels);
+    let screen = Screen::new(study, levels, limits.n_levels);
     let p_values = job.map(&stable, |&rule| Ok(screen.p_value(ranked.rules.get(rule))))?;
     let mut passed: Vec<_> = (stable.iter().zip(p_values))
         .filter(|(_, p_value)| limits.significance.is_none_or(|significance| *p_value <= significance))
