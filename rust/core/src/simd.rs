@@ -28,6 +28,20 @@ pulp::simd_type!({
     }
 });
 
+/// Asks for the first few cache lines, where the processor has an instruction for it.
+#[inline(always)]
+pub fn prefetch<T>(items: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..4 {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        let offset = size_of_val(items).min(64 * line);
+        // SAFETY: a prefetch reads nothing, and x86-64 always has SSE.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(items.as_ptr().cast::<i8>().wrapping_add(offset)) };
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = items;
+}
+
 impl Width {
     /// Widest first.
     pub fn available() -> Vec<Self> {

@@ -1,6 +1,7 @@
 //! Each feature's scores: mid-ranks, values or level numbers, in the narrowest type that holds them.
 
 use super::{Keyed, Sorter};
+use crate::simd::prefetch;
 
 pub trait Score: Copy {
     /// The score, or NaN if it is missing.
@@ -164,20 +165,6 @@ impl Feature {
             }
         }
     }
-}
-
-/// Asks for the first few cache lines, where the processor has an instruction for it.
-#[inline(always)]
-fn prefetch<T>(items: &[T]) {
-    #[cfg(target_arch = "x86_64")]
-    for line in 0..4 {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        let offset = size_of_val(items).min(64 * line);
-        // SAFETY: a prefetch reads nothing, and x86-64 always has SSE.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(items.as_ptr().cast::<i8>().wrapping_add(offset)) };
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = items;
 }
 
 fn dense_entries<T: Score>(scores: &[T], rows: &[u32], out: &mut Entries) {
