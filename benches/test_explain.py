@@ -44,7 +44,9 @@ def wide_and_sparse():
 def more_rows(X, y):
     """Ten blurred copies of each row, each without a fifth of its taxa."""
     random, copies = np.random.default_rng(0), np.tile(X, (10, 1))
-    return copies * random.lognormal(0, 0.5, copies.shape) * (random.random(copies.shape) > 0.2), np.tile(y, 10)
+    return copies * random.lognormal(0, 0.5, copies.shape) * (random.random(copies.shape) > 0.2), np.tile(
+        y, 10
+    )
 
 
 def more_features(X, y):

@@ -32,7 +32,9 @@ def findings(selection: Selection, names: Names) -> list[str]:
     if not outcome.labels:
         predicted = f"{outcome.name} averages {best.prediction:.4g}, against {outcome.centre:.4g} overall"
     else:
-        usual = "50% in a balanced sample" if study.resampling.balanced else f"{study.values.mean():.0%} overall"
+        usual = (
+            "50% in a balanced sample" if study.resampling.balanced else f"{study.values.mean():.0%} overall"
+        )
         predicted = f"the {outcome.quantity} is {best.prediction:.0%}, against {usual}"
     return [
         f"The model comes down to {counted(len(selection), 'decision')} on "

@@ -3,7 +3,7 @@
 use crate::{Result, ensure};
 
 /// Words in a cache line, and in the widest vector.
-const LINE: usize = 8;
+pub const LINE: usize = 8;
 
 /// Sets of the same rows, each starting on a cache line.
 pub struct RowSets {

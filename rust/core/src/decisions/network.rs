@@ -57,7 +57,7 @@ pub fn links(
     job: &Job,
 ) -> Result<(Vec<Link>, Vec<Link>)> {
     let mut links = BTreeMap::<[u32; 2], (Link, f64)>::new();
-    // Decisions that differ only in the pair's own levels ask the same question, which counts once.
+    // Decisions that differ only in the pair's own levels ask the same question, which is worked out once.
     let mut tests = BTreeMap::<_, Vec<[u32; 2]>>::new();
     for ((rule, decision), effects) in rules.iter().zip(decisions).zip(effects) {
         job.check()?;
@@ -80,10 +80,11 @@ pub fn links(
         let rows = study.sets.cover(others.iter().copied());
         Ok(log_p_additive(study, &rows, features.map(|level| levels.siblings(level))))
     })?;
+    let n_tests = tests.values().map(Vec::len).sum::<usize>() as f64;
     for (pairs, log_p) in tests.values().zip(log_p) {
         for pair in pairs {
             links.entry(*pair).and_modify(|(link, _)| {
-                link.p_interaction = link.p_interaction.min(libm::exp(log_p) * tests.len() as f64);
+                link.p_interaction = link.p_interaction.min(libm::exp(log_p) * n_tests);
             });
         }
     }

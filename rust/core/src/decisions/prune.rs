@@ -123,9 +123,16 @@ impl<'a> Pruner<'a> {
             return open;
         };
         let pure = open & self.purity.lanes;
+        if size == 2 && self.tallier.has_room_for_all_pairs() && (open & !pure).count_ones() > solo.few() {
+            return open;
+        }
         let (kept, first) =
             (if size > EXACT || pure.count_ones() <= solo.few() { 0 } else { pure }, chosen.len());
+        let mut coming = ones(open & !kept).skip(1);
         for lane in ones(open & !kept) {
+            if let Some(next) = coming.next() {
+                solo.expect(rule, next);
+            }
             let subset = solo.prune(rule, lane, size, self.tolerated[lane], scratch);
             match chosen[first..].iter_mut().find(|choice| choice.subset == subset) {
                 Some(choice) => choice.lanes |= 1 << lane,
@@ -193,11 +200,11 @@ impl<'a> Pruner<'a> {
         self.conditions.clear();
         self.conditions.extend(ones(subset).map(|at| rule[at]));
         let (tally, contest) = (self.tallier.of(&self.conditions), &mut self.contest);
-        let mut in_reach = 0;
+        let mut in_reach = false;
         for lane in 0..LANES {
-            in_reach += u32::from(tally.spread[lane] <= contest.spread[lane]);
+            in_reach |= tally.spread[lane] <= contest.spread[lane];
         }
-        if in_reach == 0 {
+        if !in_reach {
             return;
         }
         let number = contest.entrants.len() as u32;

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::Response;
-use super::bits::{ones, rows_below};
-use super::resamples::{Block, Lanes};
+use super::bits::rows_below;
+use super::resamples::{Block, LANES, Lanes, lanes_where};
 use super::tally::Tally;
 
 /// The lanes in which a decision's rows share one value, and the rows that are too far from it.
@@ -35,11 +35,12 @@ impl Purity {
         let mut left = lanes;
         while left != 0 {
             let value = decision.lane(left.trailing_zeros() as usize).mean();
-            let mut lanes = left & left.wrapping_neg();
-            for lane in ones(left) {
+            let mut gaps = [0.0; LANES];
+            for (lane, gap) in gaps.iter_mut().enumerate() {
                 let rows = decision.lane(lane);
-                lanes |= Lanes::from(rows.sum == value * rows.count) << lane;
+                *gap = f32::from(rows.sum != value * rows.count);
             }
+            let lanes = left & (left.wrapping_neg() & left | lanes_where(&gaps, |gap| gap == 0.0));
             let near = response.near(value, tolerated);
             let n_rows = response.values.len();
             let (start, end) = (
@@ -78,7 +79,7 @@ impl Purity {
 fn any_survives(lanes: Lanes, [a, b, c]: [&[u64]; 3], holders: &[[Lanes; 65]]) -> bool {
     let (mut dead, mut skipped) = (!lanes, 0);
     // Two rows of each word, taken without a branch, nearly always settle it.
-    let glance = holders.len().min(24);
+    let glance = holders.len().min(12);
     for (((a, b), c), holders) in a[..glance].iter().zip(b).zip(c).zip(holders) {
         let first = a & b & c;
         let second = first & first.wrapping_sub(1);

@@ -10,7 +10,7 @@ use super::solo::Solo;
 use super::tally::{Bench, Tallier};
 use super::{Rules, Study};
 use crate::parallel::Job;
-use crate::simd::Width;
+use crate::simd::{Width, prefetch};
 use crate::{Result, ensure};
 
 /// Rules in one item of parallel work.
@@ -186,15 +186,18 @@ impl Scorer<'_> {
         let outcomes: Vec<_> = self.groups.members(groups.clone()).iter().map(fetch).collect();
         let shares: Vec<_> =
             outcomes.iter().map(|outcome| self.multiplicity[outcome.rule as usize]).collect();
+        let leaders: Vec<_> =
+            groups.clone().map(|group| self.outcomes[self.groups.get(group)[0] as usize]).collect();
+        leaders.iter().for_each(|leader| prefetch(self.rules.get(leader.rule as usize)));
         let mut fetched = outcomes.iter().zip(shares);
-        for group in groups.map(|group| self.groups.get(group)) {
+        for (group, leader) in groups.map(|group| self.groups.get(group)).zip(leaders) {
             let mut held = 0;
             for (outcome, share) in fetched.by_ref().take(group.len()) {
                 held |= outcome.lanes;
                 ones(outcome.lanes).for_each(|lane| multiplicity[lane] += share);
             }
             rule.clear();
-            rule.extend(self.outcomes[group[0] as usize].conditions(self.rules));
+            rule.extend(leader.conditions(self.rules));
             let tally = tallier.of(&rule);
             let is_common = 2 * (held.count_ones() as usize + elsewhere) >= study.resamples.count();
             for lane in ones(held) {

@@ -120,7 +120,13 @@ fn log_p_ranks(ties: &[Tie]) -> f64 {
     match ties {
         [] | [_] => return 0.0,
         [_, high] => {
-            return log_p_exact(high.inside as usize, drawn as usize, high.count as usize, total as usize, 0.5);
+            return log_p_exact(
+                high.inside as usize,
+                drawn as usize,
+                high.count as usize,
+                total as usize,
+                0.5,
+            );
         }
         _ => {}
     }

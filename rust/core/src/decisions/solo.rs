@@ -4,11 +4,11 @@
 //! draw, a lane's counts are a few population counts.
 
 use super::Study;
-use super::bits::{RowSets, ones};
+use super::bits::{LINE, RowSets, ones};
 use super::prune::EXACT;
 use super::resamples::Block;
 use crate::Result;
-use crate::simd::Width;
+use crate::simd::{Width, prefetch};
 
 /// Beyond these, tallies are as quick, or the sets too large.
 const MOST_DRAWS: usize = 4096;
@@ -45,11 +45,14 @@ fn subsets(length: usize, size: usize) -> Vec<Subset> {
     all.into_iter().map(with_terms).collect()
 }
 
+/// An entrant's draws in the low halves, and its positive draws in the high ones. Adding the parts up is left
+/// to [`winner`], which can do so for many entrants at once.
+type Counts = [u32; LINE];
+
 /// One thread's working space.
 pub struct Scratch {
     terms: RowSets,
-    /// For each entrant, its draws in the low half and its positive draws in the high half.
-    counts: Vec<u64>,
+    counts: Vec<Counts>,
 }
 
 pub struct Solo {
@@ -63,7 +66,8 @@ pub struct Solo {
 impl Solo {
     pub fn new(study: &Study, block: &Block) -> Result<Option<Self>> {
         let (n_levels, n_lanes) = (study.sets.n_sets(), block.resamples.len());
-        let n_draws = (study.response.largest_resample as usize).next_power_of_two();
+        let n_draws = study.response.largest_resample as usize;
+        let n_draws = if n_draws > 2048 { n_draws.next_power_of_two() } else { n_draws };
         let bytes = 8 * RowSets::words_for(n_draws) * n_levels * n_lanes;
         if !study.response.classes || n_draws > MOST_DRAWS || bytes > MOST_BYTES {
             return Ok(None);
@@ -100,13 +104,19 @@ impl Solo {
     }
 
     pub fn scratch(&self) -> Scratch {
-        let counts = vec![0; self.subsets[LONGEST][EXACT - 1].len()];
+        let counts = vec![[0; LINE]; self.subsets[LONGEST][EXACT - 1].len()];
         Scratch { terms: RowSets::empty(TERMS, self.sets.n_rows()), counts }
     }
 
     /// So few open lanes are quicker one by one, even if they are pure.
     pub fn few(&self) -> u32 {
         (64 / self.sets.width()) as u32
+    }
+
+    /// Starts to fetch a lane's sets, which are seldom in the cache.
+    #[inline(always)]
+    pub fn expect(&self, rule: &[u32], lane: usize) {
+        rule.iter().for_each(|&level| prefetch(self.sets.get(level as usize * self.n_lanes + lane)));
     }
 
     /// The subset that the rule becomes, given that none of fewer than `size` conditions qualifies.
@@ -121,6 +131,7 @@ impl Solo {
         let search = match self.sets.width() {
             8 => Self::search::<8>,
             16 => Self::search::<16>,
+            24 => Self::search::<24>,
             32 => Self::search::<32>,
             _ => Self::search::<64>,
         };
@@ -191,23 +202,30 @@ impl Solo {
 }
 
 #[inline(always)]
-fn counted<const WORDS: usize>(draws: &[u64; WORDS], positives: &[u64; WORDS]) -> u64 {
-    let mut both = 0;
-    for word in 0..WORDS {
-        both += u64::from(draws[word].count_ones())
-            + (u64::from((draws[word] & positives[word]).count_ones()) << 32);
+fn counted<const WORDS: usize>(draws: &[u64; WORDS], positives: &[u64; WORDS]) -> Counts {
+    let mut sums = [0u64; LINE];
+    for line in 0..WORDS / LINE {
+        for (word, sum) in (line * LINE..).zip(&mut sums) {
+            *sum += u64::from(draws[word].count_ones())
+                + (u64::from((draws[word] & positives[word]).count_ones()) << 16);
+        }
     }
-    both
+    let mut counts = [0; LINE];
+    for word in 0..LINE {
+        counts[word] = sums[word] as u32;
+    }
+    counts
 }
 
 /// The same contest, in the same arithmetic, as for tallies: each entrant becomes one number to minimise.
 #[inline(always)]
-fn winner(counts: &[u64], length: usize, tolerated: f32) -> Option<usize> {
+fn winner(counts: &[Counts], length: usize, tolerated: f32) -> Option<usize> {
     let mut best = u64::MAX;
-    for (at, &both) in counts[..length].iter().enumerate() {
-        let (count, positives) = (both as i32, (both >> 32) as i32);
+    for (at, parts) in counts[..length].iter().enumerate() {
+        let both: u32 = parts.iter().sum();
+        let (count, positives) = ((both & 0xffff) as i32, (both >> 16) as i32);
         let spread = positives.min(count - positives) as f32 / count as f32;
-        best = best.min(u64::from(spread.to_bits()) << 32 | (!both & 0xffff) << 16 | at as u64);
+        best = best.min(u64::from(spread.to_bits()) << 32 | u64::from(!both & 0xffff) << 16 | at as u64);
     }
     (f32::from_bits((best >> 32) as u32) <= tolerated).then_some(best as usize & 0xffff)
 }

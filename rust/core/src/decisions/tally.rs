@@ -120,6 +120,12 @@ impl<'a> Tallier<'a> {
         }
     }
 
+    /// If so, the tally of a pair is usually just looked up.
+    #[inline(always)]
+    pub fn has_room_for_all_pairs(&self) -> bool {
+        self.bench.sizes.len().pow(2) / 2 <= self.owners.len()
+    }
+
     #[inline(always)]
     fn slot(&self, fingerprint: u128) -> usize {
         (fingerprint >> 64) as usize & (self.owners.len() - 1)
@@ -128,18 +134,18 @@ impl<'a> Tallier<'a> {
     #[inline(always)]
     pub fn of(&mut self, rule: &[u32]) -> &Tally {
         let Bench { study, block, fingerprints, sizes } = self.bench;
-        let Some(&widest) = rule.iter().max_by_key(|&&level| sizes[level as usize]) else {
-            return &self.everyone;
-        };
         let fingerprint = fingerprints.of(rule.iter().copied());
         let mut slot = self.owners.len();
-        if rule.len() <= LONGEST_REMEMBERED {
+        if (1..=LONGEST_REMEMBERED).contains(&rule.len()) {
             slot = self.slot(fingerprint);
             if std::mem::replace(&mut self.owners[slot], fingerprint) == fingerprint {
                 return &self.tallies[slot];
             }
         }
 
+        let Some(&widest) = rule.iter().max_by_key(|&&level| sizes[level as usize]) else {
+            return &self.everyone;
+        };
         // Where the widest condition shuts out few rows, those are subtracted from the tally without it.
         let without = fingerprint.wrapping_sub(fingerprints.of([widest]));
         let known = Some(self.slot(without)).filter(|&slot| self.owners[slot] == without);
