@@ -79,3 +79,13 @@ def test_a_condition_is_tested_mainly_in_the_direction_that_the_others_lead():
     decisions = hk.explain(tree, X, y, resamples=None).decisions.set_index("prediction")
     # All 50 rows with b are positive, of 85 in 100. Only b's own two levels could have joined a.
     assert decisions.loc[1, "p_value"] == pytest.approx(2 * hypergeom.pmf(50, 100, 85, 50) / 2 / 0.9)
+
+
+def test_the_summary_gives_the_overall_rate_and_its_cautions():
+    row = np.arange(200)
+    X, y = pd.DataFrame({"g__Blautia": row < 50, "s__Blautia_obeum": row < 48}), row < 50
+    forest = RandomForestClassifier(20, random_state=0).fit(X, y)
+    summary = repr(hk.explain(forest, X, y, groups=row // 2, expected_false=100))
+    for phrase in ("against 25% overall", "has no edges", "take rows as independent", "several ranks"):
+        assert phrase in summary
+    assert "50% in a balanced sample" in repr(hk.explain(forest, X, y, balanced=True))

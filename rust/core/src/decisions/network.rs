@@ -8,6 +8,9 @@ use super::{Decision, Levels, Response, Rules, Study};
 use crate::Result;
 use crate::parallel::Job;
 
+/// The same rows chose the pairs, so even a small network has looked at more of them than it holds.
+const FEWEST_TESTS: usize = 20;
+
 /// An edge between two levels, or a node as a level's link to itself.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Link {
@@ -80,7 +83,7 @@ pub fn links(
         let rows = study.sets.cover(others.iter().copied());
         Ok(log_p_additive(study, &rows, features.map(|level| levels.siblings(level))))
     })?;
-    let n_tests = tests.values().map(Vec::len).sum::<usize>() as f64;
+    let n_tests = tests.values().map(Vec::len).sum::<usize>().max(FEWEST_TESTS) as f64;
     for (pairs, log_p) in tests.values().zip(log_p) {
         for pair in pairs {
             links.entry(*pair).and_modify(|(link, _)| {
