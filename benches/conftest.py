@@ -42,7 +42,7 @@ def time_and_memory(call):
 
 
 @pytest.fixture
-def race(benchmark, request):
+def race(request):
     """`race(ours, {"peer": call}, target=2)` times each call, with the peers' libraries on one thread.
 
     A peer that times itself, as one in R does, is given as its seconds, or as None where it is not installed.
@@ -50,14 +50,16 @@ def race(benchmark, request):
 
     def run(ours, peers, target=2.0):
         with threadpool_limits(1):
-            first, memory = time_and_memory(ours)
-            benchmark.pedantic(ours, rounds=max(1, min(200, int(BUDGET / first))))
+            seconds, memory = time_and_memory(ours)
+            if seconds < BUDGET:
+                benchmark = request.getfixturevalue("benchmark")
+                benchmark.pedantic(ours, rounds=min(200, int(BUDGET / seconds)))
+                seconds = min(seconds, benchmark.stats.stats.min)
             timed = {
                 name: best_time(peer) if callable(peer) else peer for name, peer in peers.items() if peer
             }
-        benchmark.extra_info.update(peers=timed, target=target, mebibytes=memory)
         name = f"{request.path.stem}: {request.node.name}".replace("test_", "").replace("_", " ")
-        ROWS.append((name, min(first, benchmark.stats.stats.min), memory, timed, target))
+        ROWS.append((name, seconds, memory, timed, target))
 
     return run
 
