@@ -62,10 +62,11 @@ def test_tree_200000_by_20(race, r_seconds, options, target):
 
 @pytest.mark.parametrize("test", ["asymptotic", "auto"])
 @pytest.mark.parametrize(
-    "kind", ["regression", "survival", "20 classes", "categories", "missing", "weights", "blocks"]
+    "kind", ["regression", "survival", "20 classes", "categories", "missing", "weights", "blocks, 1000 rows"]
 )
 def test_tree_5000_by_20(race, r_seconds, kind, test):
-    X, y, rng = simulated(5000)
+    # With blocks, partykit takes a minute on all rows.
+    X, y, rng = simulated(1000 if "blocks" in kind else 5000)
     tree, extra, setup, formula, arguments = hk.ConditionalTreeRegressor, {}, "", "y ~ .", ""
     if kind == "survival":
         y = pd.DataFrame({"y": rng.exponential(np.exp(y)), "event": rng.integers(2, size=len(y))})
