@@ -5,10 +5,11 @@ from functools import partial
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING
 
+from hohkit._conditions import counted
 from hohkit._report import Figure, Link, Report, Section, Table
 
 from .selection import Selection
-from .wording import Names, cautions, counted, findings, rule_texts
+from .wording import Names, cautions, findings, rule_texts
 
 if TYPE_CHECKING:
     from .explanation import Explanation

@@ -2,19 +2,12 @@
 
 from collections.abc import Hashable
 
+from hohkit._conditions import counted, series
 from hohkit._taxonomy import is_taxon_name, parse_lineage
 
 from .selection import Selection
 
 Names = dict[Hashable, str]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def joined(items: list[str]) -> str:
-    return " and ".join([", ".join(items[:-1]), items[-1]]) if len(items) > 1 else items[0]
 
 
 def rule_texts(selection: Selection, names: Names, most: int | None = None) -> list[str]:
@@ -39,7 +32,7 @@ def findings(selection: Selection, names: Names) -> list[str]:
     return [
         f"The model comes down to {counted(len(selection), 'decision')} on "
         f"{counted(len(selection.features), 'feature')}, covering {selection.coverage:.0%} of the rows.",
-        f"{joined(leaders)} {'matter' if len(leaders) > 1 else 'matters'} most.",
+        f"{series(leaders)} {'matter' if len(leaders) > 1 else 'matters'} most.",
         f"The leading decision: where {rule_texts(selection, names, 1)[0]}, {predicted}.",
         _joint_effects(selection, names),
     ]

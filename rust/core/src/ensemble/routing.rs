@@ -3,8 +3,10 @@
 use super::Tree;
 use crate::data::{Table, Values};
 use crate::parallel::Job;
+use crate::simd::prefetch;
 use crate::{Result, ensure};
 
+const CACHED_CELLS: usize = 32_768;
 const MOST_LEAVES: usize = 2_000_000_000;
 
 /// Rows that descend together, so that one's wait for memory overlaps with the others'.
@@ -83,6 +85,10 @@ impl Tree {
         mut reached: impl FnMut(usize, usize),
     ) {
         let nodes = &self.nodes[..];
+        if 8 * count >= nodes.len() {
+            // Most nodes will be needed, and memory gives them faster in order.
+            nodes.chunks(10).for_each(prefetch);
+        }
         let (mut walkers, mut leaves) = ([Walker::default(); GROUP], [0; GROUP]);
         for first in (0..count).step_by(GROUP) {
             let size = GROUP.min(count - first);
@@ -117,9 +123,12 @@ impl Tree {
     }
 }
 
-/// Enough rows to repay loading a tree into the cache, and few enough to give every thread some.
-pub fn rows_per_block(n_rows: usize, job: &Job) -> usize {
-    n_rows.div_ceil(job.threads()).clamp(GROUP, 16_384)
+/// Rows that stay in the cache while every tree passes over them, unless loading a tree costs more than that
+/// saves, and few enough to give every thread some.
+pub fn rows_per_block(trees: &[Tree], table: &Table, job: &Job) -> usize {
+    let mean_nodes = trees.iter().map(Tree::n_nodes).sum::<usize>() / trees.len().max(1);
+    let rows = (CACHED_CELLS / table.n_features().max(1)).max(mean_nodes).clamp(4 * GROUP, 16_384);
+    rows.min(table.n_rows().div_ceil(job.threads())).max(GROUP)
 }
 
 /// The leaf that each row reaches in each tree, row after row.
@@ -131,7 +140,7 @@ pub fn apply(trees: &[Tree], table: &Table, job: &Job) -> Result<Vec<i32>> {
         trees.len()
     );
     let mut leaves = vec![0; table.n_rows() * trees.len()];
-    let block = rows_per_block(table.n_rows(), job).min(2048);
+    let block = rows_per_block(trees, table, job).min(2048);
     job.map(leaves.chunks_mut(block * trees.len().max(1)).enumerate(), |(index, leaves)| {
         let count = leaves.len() / trees.len();
         for (number, tree) in trees.iter().enumerate() {

@@ -143,8 +143,10 @@ impl Grower<'_, '_> {
             return None;
         }
         subset.locate_rows(&self.data.table);
-        let cut_options =
-            CutOptions { min_leaf, most_exhaustive_levels: MOST_EXHAUSTIVE_LEVELS, blocks: None };
+        // For one channel and no bound on the sides, the best division lies along the levels' order.
+        let order_suffices = subset.n_channels() == 1 && min_leaf <= 1.0;
+        let most_exhaustive_levels = if order_suffices { 2 } else { MOST_EXHAUSTIVE_LEVELS };
+        let cut_options = CutOptions { min_leaf, most_exhaustive_levels, blocks: None };
         for first in (0..features.len()).step_by(max_features.max(1)).take(MOST_ROUNDS) {
             let count = max_features.min(features.len() - first);
             tests.clear();

@@ -46,7 +46,7 @@ fn average(
     job: &Job,
     select: impl Fn(usize, Range<usize>, &mut Vec<u32>) + Sync,
 ) -> Result<Vec<f64>> {
-    let (width, block) = (forest.width, rows_per_block(table.n_rows(), job));
+    let (width, block) = (forest.width, rows_per_block(forest.trees, table, job));
     let mut means = vec![0.0; table.n_rows() * width];
     job.map(means.chunks_mut(block * width).enumerate(), |(index, sums)| {
         let (first, mut rows, mut counts) = (index * block, Vec::new(), vec![0u32; sums.len() / width]);

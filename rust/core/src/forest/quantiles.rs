@@ -4,9 +4,10 @@ use super::buckets::Buckets;
 use crate::data::{Sorter, Table};
 use crate::ensemble::Tree;
 use crate::parallel::Job;
+use crate::simd::prefetch;
 use crate::{Result, ensure};
 
-const ROWS_PER_ITEM: usize = 256;
+const ROWS_PER_ITEM: usize = 512;
 
 /// One value for each row of `table` and each of the `probabilities`. The job counts rows.
 pub fn predict_quantiles(
@@ -24,7 +25,7 @@ pub fn predict_quantiles(
         "quantiles need one response and a probability"
     );
     let order: Vec<usize> = Sorter::default().by_value(response).iter().map(|item| item.position()).collect();
-    let weights: Vec<f64> = order.iter().map(|&row| weights.map_or(1.0, |weights| weights[row])).collect();
+    let weights: Option<Vec<f64>> = weights.map(|weights| order.iter().map(|&row| weights[row]).collect());
     let members = job.map_with(trees, Vec::new, |leaves, tree| {
         leaves.resize(n_rows, 0);
         tree.route(training, n_rows, |row| row, |row, leaf| leaves[row] = leaf as u32);
@@ -35,26 +36,27 @@ pub fn predict_quantiles(
     })?;
 
     let mut quantiles = vec![f64::NAN; table.n_rows() * probabilities.len()];
-    let scratch = || (vec![0.0; n_rows], Vec::new(), Sorter::default());
+    let scratch = || (vec![0.0; n_rows], vec![0; n_rows + 1], Sorter::default());
     let blocks = quantiles.chunks_mut(ROWS_PER_ITEM * probabilities.len()).enumerate();
     job.map_with(blocks, scratch, |(shares, touched, sorter), (index, quantiles)| {
         let count = quantiles.len() / probabilities.len();
-        let mut leaves = vec![0; count * trees.len()];
-        for (number, tree) in trees.iter().enumerate() {
-            tree.route(
-                table,
-                count,
-                |i| index * ROWS_PER_ITEM + i,
-                |i, leaf| leaves[i * trees.len() + number] = leaf,
-            );
+        let mut leaves: Vec<&[u32]> = vec![&[]; count * trees.len()];
+        for (number, (tree, members)) in trees.iter().zip(&members).enumerate() {
+            let reached = |i, leaf| leaves[i * trees.len() + number] = members.get(leaf);
+            tree.route(table, count, |i| index * ROWS_PER_ITEM + i, reached);
         }
         for (leaves, quantiles) in leaves.chunks(trees.len()).zip(quantiles.chunks_mut(probabilities.len())) {
             job.check()?;
-            for ranks in members.iter().zip(leaves).map(|(members, &leaf)| members.get(leaf)) {
-                let scale = 1.0 / ranks.iter().map(|&rank| weights[rank as usize]).sum::<f64>();
-                for &rank in ranks {
-                    touched.extend((shares[rank as usize] == 0.0).then_some(rank));
-                    shares[rank as usize] += scale * weights[rank as usize];
+            let mut n_touched = 0;
+            for (number, ranks) in leaves.iter().enumerate() {
+                prefetch(leaves[(number + 12).min(leaves.len() - 1)]);
+                let weight = |rank: &u32| weights.as_ref().map_or(1.0, |weights| weights[*rank as usize]);
+                let scale =
+                    1.0 / if weights.is_some() { ranks.iter().map(weight).sum() } else { ranks.len() as f64 };
+                for rank in *ranks {
+                    touched[n_touched] = *rank;
+                    n_touched += usize::from(shares[*rank as usize] == 0.0);
+                    shares[*rank as usize] += scale * weight(rank);
                 }
             }
             let mut total = 0.0;
@@ -63,7 +65,7 @@ pub fn predict_quantiles(
                 (total, rank)
             };
             let cumulative: Vec<_> = sorter
-                .by_key(touched.drain(..))
+                .by_key(touched[..n_touched].iter().copied())
                 .iter()
                 .map(|item| item.key() as usize)
                 .map(accumulate)

@@ -1,6 +1,10 @@
 //! The chi-square tail, in logs so that tiny p-values keep their order.
 
+use std::f64::consts::FRAC_2_SQRT_PI;
+
 use libm::{exp, expm1, lgamma, log, log1p};
+
+const FEW_DEGREES: usize = 40;
 
 /// The log of the chance that a chi-square variable with `df` degrees of freedom exceeds `statistic`.
 pub fn log_tail(statistic: f64, df: usize) -> f64 {
@@ -11,11 +15,8 @@ pub fn log_tail(statistic: f64, df: usize) -> f64 {
     if x.is_infinite() {
         return f64::NEG_INFINITY;
     }
-    if df == 2 {
-        return -x;
-    }
-    if df == 1 && x < 600.0 {
-        return log(libm::erfc(x.sqrt()));
+    if df <= FEW_DEGREES && x < 600.0 {
+        return log(finite_series(x, df)).min(0.0);
     }
     let log_density = shape * log(x) - x - lgamma(shape);
     if x < shape + 1.0 {
@@ -23,6 +24,20 @@ pub fn log_tail(statistic: f64, df: usize) -> f64 {
     } else {
         log_density - log(upper_fraction(shape, x))
     }
+}
+
+/// The tail as a sum of `df / 2` terms, Abramowitz and Stegun 26.4.4 and 26.4.5.
+fn finite_series(x: f64, df: usize) -> f64 {
+    let (base, mut term, first_divisor) = match df % 2 {
+        0 => (0.0, 1.0, 1.0),
+        _ => (libm::erfc(x.sqrt()), FRAC_2_SQRT_PI * x.sqrt(), 1.5),
+    };
+    let mut sum = 0.0;
+    for step in 0..df / 2 {
+        sum += term;
+        term *= x / (first_divisor + step as f64);
+    }
+    base + sum * exp(-x)
 }
 
 /// The sum of xᵏ / (a (a + 1) ... (a + k)), Abramowitz and Stegun 6.5.29.

@@ -4,9 +4,11 @@ use super::chi_square::log_tail;
 use super::levels::LevelSums;
 use super::moments::Moments;
 use super::subset::Subset;
-use crate::data::{Entries, Feature, Response, Score, Weighting};
+use crate::data::{Entries, Feature, Response, Score, Store, Weighting};
 use crate::match_store;
 use crate::simd::Width;
+
+const FEW_LEVELS: usize = 32;
 
 /// The statistic `t' C⁺ t` for one feature score and one response score, from centred sums over rows that
 /// weigh `weight` together: of their product, and of each one's square. It has one degree of freedom.
@@ -139,6 +141,22 @@ impl<const CURVED: bool> Tester<CURVED> {
     }
 
     fn test_levels(&mut self, feature: &Feature, subset: &Subset, n_levels: usize) -> Option<Test> {
+        if let (Store::Small(codes), Some((weighted, precision)), ..=FEW_LEVELS) =
+            (&feature.store, subset.single_channel(), n_levels)
+        {
+            // A slot for every level, present or not, leaves no branch to mispredict.
+            let mut sums = [[0.0; 2]; FEW_LEVELS];
+            for ((&row, weight), weighted) in subset.rows().iter().zip(&subset.weights).zip(weighted) {
+                let [total, sum] = &mut sums[usize::from(codes[row as usize]) % FEW_LEVELS];
+                (*total, *sum) = (*total + weight, *sum + weighted);
+            }
+            let (mut statistic, mut present) = (0.0, 0);
+            for &[weight, sum] in &sums[..n_levels] {
+                statistic += from_norm(sum * sum * precision, weight.max(f64::MIN_POSITIVE), subset.size);
+                present += usize::from(weight > 0.0);
+            }
+            return (present > 1).then(|| Test { statistic, df: present - 1 });
+        }
         feature.gather(subset.rows(), &mut self.codes);
         self.levels.fill(subset, &self.codes, n_levels);
         let levels = &self.levels;
