@@ -38,7 +38,12 @@ def time_and_memory(call):
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = mebibytes("VmRSS")
-    return best_time(call, 1e-9), max(0, mebibytes("VmHWM") - before)
+    start = time.perf_counter()
+    result = call()
+    seconds = time.perf_counter() - start
+    if hasattr(result, "child_mebibytes"):
+        return seconds, result.child_mebibytes
+    return seconds, max(0, mebibytes("VmHWM") - before)
 
 
 @pytest.fixture

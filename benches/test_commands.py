@@ -1,7 +1,9 @@
 """Each command from its start to its report, in a process of its own."""
 
+import re
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -29,8 +31,23 @@ COMMANDS = {
 }
 
 
+# A child's `ru_maxrss` starts from its parent's, so the command reads its own peak as it exits.
+COMMAND = """
+import atexit, pathlib, sys
+from hohkit._cli import main
+
+if sys.platform == "linux":
+    atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
+main()
+"""
+
+
 def hohkit(*words, folder):
-    subprocess.run([sys.executable, "-m", "hohkit", *words], cwd=folder, check=True, capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-c", COMMAND, *words], cwd=folder, check=True, capture_output=True
+    )
+    peak = re.search(rb"VmHWM:\s*(\d+)", done.stdout)
+    return SimpleNamespace(child_mebibytes=int(peak[1]) / 1024 if peak else float("nan"))
 
 
 @pytest.mark.parametrize("size", ["small", "large"])
