@@ -19,15 +19,19 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 
 
 def long_call(name, n_jobs):
-    """A call that would take minutes."""
+    """A call that would take many seconds."""
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 30))
     y = X[:, 0] + rng.normal(size=len(X)) > 0
     forest = hk.ConditionalForestClassifier(300).fit(X, y).set_params(n_jobs=n_jobs)
+    levels = pd.DataFrame({"site": pd.Categorical(rng.integers(950, size=15 * len(X)))})
     many = np.broadcast_to(X[0], (5_000_000, 30))
     evidence = pd.DataFrame(X[:, :9] > 0).add_prefix("x").assign(verdict=np.where(y, "S", "Q"))
     return {
         "independence": lambda: hk.independence_test(X, y, n_permutations=10**7, n_jobs=n_jobs),
+        "blocks": lambda: hk.independence_test(
+            levels, np.tile(y, 15), blocks=np.tile(X[:, 1] > 0, 15), n_jobs=n_jobs
+        ),
         "tree": lambda: hk.ConditionalTreeClassifier(n_permutations=10**7, n_jobs=n_jobs).fit(X, y),
         "forest": lambda: hk.ConditionalForestClassifier(100_000, n_jobs=n_jobs).fit(X, y),
         "prediction": lambda: forest.predict(many),
@@ -42,7 +46,7 @@ def long_call(name, n_jobs):
 @posix_only
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize(
-    "name", ["independence", "tree", "forest", "prediction", "explain", "bagging", "stability"]
+    "name", ["independence", "blocks", "tree", "forest", "prediction", "explain", "bagging", "stability"]
 )
 def test_ctrl_c_stops_a_long_call(name, n_jobs):
     call = long_call(name, n_jobs)

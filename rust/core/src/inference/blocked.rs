@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::cholesky::{Factor, dot};
+use crate::Result;
+use crate::parallel::Job;
 
 /// Units sorted by block, without the blocks that hold a single one, and their response centred in each.
 pub struct Blocked {
@@ -49,8 +51,13 @@ impl Blocked {
         &self.covariances[block * size..][..size]
     }
 
+    /// [`Blocked::centre`] for each of a feature's columns, of which there may be a thousand.
+    pub fn centre_all(&self, columns: &[Vec<f64>], job: &Job) -> Result<Vec<Vec<f64>>> {
+        columns.iter().map(|column| job.check().map(|()| self.centre(column))).collect()
+    }
+
     /// Takes one value a unit to one a place, centred in each block. Missing values become zero.
-    pub fn centre(&self, by_unit: &[f64]) -> Vec<f64> {
+    fn centre(&self, by_unit: &[f64]) -> Vec<f64> {
         let mut values: Vec<f64> = self.units.iter().map(|&unit| by_unit[unit as usize]).collect();
         for span in &self.spans {
             centre_known(&mut values[span.clone()], &self.weights[span.clone()]);
@@ -64,10 +71,11 @@ impl Blocked {
     }
 
     /// `t` and the factor of `C` for a feature's centred columns, indexed by column and then by channel.
-    pub fn moments(&self, columns: &[Vec<f64>]) -> (Vec<f64>, Factor) {
+    pub fn moments(&self, columns: &[Vec<f64>], job: &Job) -> Result<(Vec<f64>, Factor)> {
         let (channels, size) = (self.response.len(), columns.len() * self.response.len());
         let (mut t, mut matrix) = (Vec::new(), vec![0.0; size * size]);
         for (first, column) in columns.iter().enumerate() {
+            job.check()?;
             let weighted = self.weigh(column);
             t.extend(self.response.iter().map(|channel| dot(&weighted, channel)));
             for (second, other) in columns[..=first].iter().enumerate() {
@@ -85,7 +93,7 @@ impl Blocked {
         }
         let mut factor = Factor::default();
         factor.fill(&matrix, size);
-        (t, factor)
+        Ok((t, factor))
     }
 }
 

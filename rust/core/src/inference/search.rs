@@ -153,8 +153,8 @@ fn first_pass(
         let complete = std::ptr::eq(rows, subset);
         let test = match &strata {
             None => tester.test(feature, rows),
-            Some(strata) if complete => strata.test(index, feature)?,
-            Some(_) => Strata::new(sample, rows).test(index, feature)?,
+            Some(strata) if complete => strata.test(index, feature, job)?,
+            Some(_) => Strata::new(sample, rows).test(index, feature, job)?,
         };
         let Some(test) = test else { return Ok(None) };
         if min_leaf.is_some() || shapes.is_some() {

@@ -8,6 +8,7 @@ use super::levels::LevelSums;
 use super::linear::Test;
 use super::subset::Subset;
 use crate::data::{Feature, Sample};
+use crate::parallel::Job;
 use crate::{Error, Result};
 
 /// Limits on a feature's levels: times the response's dimension, and times the rows.
@@ -86,7 +87,7 @@ impl<'a> Strata<'a> {
     }
 
     /// The feature's columns by unit, NaN where it is missing: its score, or all levels but one.
-    pub fn columns(&self, index: usize, feature: &Feature) -> Result<Vec<Vec<f64>>> {
+    pub fn columns(&self, index: usize, feature: &Feature, job: &Job) -> Result<Vec<Vec<f64>>> {
         let mut scores = Vec::new();
         feature.gather(self.subset.rows(), &mut scores);
         let Some(n_levels) = feature.levels else { return Ok(vec![self.by_unit(scores)]) };
@@ -105,7 +106,7 @@ impl<'a> Strata<'a> {
             let is_level = |&code: &f64| if code.is_nan() { code } else { f64::from(code as u32 == level) };
             self.by_unit(scores.iter().map(is_level).collect())
         };
-        Ok(levels.levels.iter().skip(1).map(indicator).collect())
+        levels.levels.iter().skip(1).map(|level| job.check().map(|()| indicator(level))).collect()
     }
 
     fn by_unit(&self, mut scores: Vec<f64>) -> Vec<f64> {
@@ -123,13 +124,12 @@ impl<'a> Strata<'a> {
     }
 
     /// Tests a feature that is known in all of the subset's rows.
-    pub fn test(&self, index: usize, feature: &Feature) -> Result<Option<Test>> {
-        let columns: Vec<_> =
-            self.columns(index, feature)?.iter().map(|column| self.blocked.centre(column)).collect();
+    pub fn test(&self, index: usize, feature: &Feature, job: &Job) -> Result<Option<Test>> {
+        let columns = self.blocked.centre_all(&self.columns(index, feature, job)?, job)?;
         if columns.is_empty() {
             return Ok(None);
         }
-        let (t, factor) = self.blocked.moments(&columns);
+        let (t, factor) = self.blocked.moments(&columns, job)?;
         Ok((factor.rank() > 0).then(|| Test { statistic: factor.norm(&t), df: factor.rank() }))
     }
 }

@@ -166,7 +166,7 @@ impl Problem {
             let feature = &data.features[finding.feature];
             let probe = match &strata {
                 _ if !finding.shuffled => return Ok(None),
-                Some(strata) => probe::stratified(strata, finding.feature, feature, scale)?,
+                Some(strata) => probe::stratified(strata, finding.feature, feature, scale, job)?,
                 None => builder.build(feature, subset),
             };
             Ok((probe.df > 0).then_some(probe))

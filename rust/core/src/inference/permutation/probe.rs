@@ -8,6 +8,7 @@ use crate::data::{Entries, Feature};
 use crate::inference::levels::LevelSums;
 use crate::inference::strata::Strata;
 use crate::inference::subset::Subset;
+use crate::parallel::Job;
 
 #[derive(Debug, PartialEq)]
 pub struct Probe {
@@ -116,13 +117,19 @@ impl PlainBuilder {
 }
 
 /// The probe for units in strata, whose response is `strata.blocked.response` times `response_scale`.
-pub fn stratified(strata: &Strata, index: usize, feature: &Feature, response_scale: f64) -> Result<Probe> {
+pub fn stratified(
+    strata: &Strata,
+    index: usize,
+    feature: &Feature,
+    response_scale: f64,
+    job: &Job,
+) -> Result<Probe> {
     let blocked = &strata.blocked;
-    let by_unit = strata.columns(index, feature)?;
-    let mut columns: Vec<_> = by_unit.iter().map(|column| blocked.centre(column)).collect();
+    let by_unit = strata.columns(index, feature, job)?;
+    let mut columns = blocked.centre_all(&by_unit, job)?;
     let largest = columns.iter().flatten().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
     columns.iter_mut().flatten().for_each(|value| *value /= largest);
-    let mut whitening = blocked.moments(&columns).1.whitening();
+    let mut whitening = blocked.moments(&columns, job)?.1.whitening();
     whitening.iter_mut().flatten().for_each(|(_, value)| *value /= response_scale);
 
     let mut known: Vec<f64> =
