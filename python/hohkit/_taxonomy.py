@@ -55,10 +55,6 @@ def is_taxon_name(name: Hashable) -> bool:
     return isinstance(name, str) and (bool(_PREFIXED.match(name)) or name.count(";") >= 2)
 
 
-def is_ancestor(ancestor: Lineage, descendant: Lineage) -> bool:
-    return 0 < len(ancestor) < len(descendant) and descendant[: len(ancestor)] == ancestor
-
-
 def short_name(name: Hashable) -> str:
     """A label for a plot: "Veillonella parvula" for a species, "Veillonella (genus)" for other ranks.
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from hohkit._ensemble.nodes import MISSING_RIGHT
 from hohkit._estimator import TableEstimator
 from hohkit._files import PathLike
 from hohkit._parallel import running
@@ -149,7 +150,7 @@ class ConditionalTree(TableEstimator):
         arrays, found = grown.trees.arrays(), grown.findings
         nodes = found["node"]
         sets = iter(np.split(arrays["set_levels"], arrays["set_sizes"].cumsum()))
-        missing_right = arrays["flags"][nodes] % 2 == 1
+        missing_right = arrays["flags"][nodes] & MISSING_RIGHT > 0
         thresholds: list[Any] = []
         left_levels: list[tuple | None] = []
         for node, feature, right_is_heavier in zip(nodes, found["feature"], missing_right, strict=True):

@@ -89,6 +89,11 @@ impl Sample<'_> {
         Ok(())
     }
 
+    /// The number of groups, if the rows have any.
+    pub fn n_groups(&self) -> Option<usize> {
+        self.groups?.iter().max().map(|&last| last as usize + 1)
+    }
+
     /// Whether rows can be shuffled only within strata.
     pub fn is_stratified(&self) -> bool {
         self.blocks.is_some() || self.groups.is_some() || self.weights.importances().is_some()

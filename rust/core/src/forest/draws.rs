@@ -76,8 +76,8 @@ impl<'a> Draws<'a> {
         draw.pools.iter_mut().for_each(Vec::clear);
         let class = |row: usize| classes.map_or(0, |classes| classes[row] as usize);
         let mut sampling = self.sampling;
-        if let Some(groups) = self.sample.groups {
-            let mut all: Vec<u32> = (0..=groups.iter().copied().max().unwrap_or(0)).collect();
+        if let Some((groups, n_groups)) = self.sample.groups.zip(self.sample.n_groups()) {
+            let mut all: Vec<u32> = (0..n_groups as u32).collect();
             draw.group_counts = vec![0; all.len()];
             let count = sampling.size(all.len());
             sampling.pick(&mut stream, &mut all, count, |group| draw.group_counts[group] += 1);

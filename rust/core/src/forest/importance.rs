@@ -60,11 +60,7 @@ pub fn permutation_importance(
         "No tree left any row out, so importance cannot be measured. Lower sample_fraction."
     );
 
-    let n_units = draws
-        .sample
-        .groups
-        .map_or(draws.n_rows(), |groups| groups.iter().max().map_or(0, |&last| last as usize + 1));
-    let n_folds = FOLDS.min(n_units);
+    let n_folds = FOLDS.min(draws.sample.n_groups().unwrap_or(draws.n_rows()));
     let summary = |(folds, squares): (&[f64; FOLDS], &f64)| {
         let (mean, count) = (folds.iter().sum::<f64>() / n_trees, n_folds as f64);
         let deviations = folds[..n_folds].iter().map(|sum| (sum / n_trees - mean / count).powi(2));

@@ -20,7 +20,7 @@ pub fn regrow(
 ) -> Result<Vec<Tree>> {
     let rows = data.all_rows();
     let unit_of_row = data.sample.groups.unwrap_or(&rows);
-    let n_units = unit_of_row.iter().max().map_or(0, |&last| last as usize + 1);
+    let n_units = data.sample.n_groups().unwrap_or(rows.len());
     let n_drawn = ((fraction * n_units as f64).round() as usize).clamp(1, n_units);
     job.map(indexes, |index| {
         let mut drawn: Vec<bool> = (0..n_units).map(|unit| unit < n_drawn).collect();
