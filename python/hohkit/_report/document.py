@@ -75,7 +75,13 @@ class Section:
 
 @dataclass(frozen=True)
 class Report:
-    """One analysis, described."""
+    """One analysis, described.
+
+    An analysis whose findings rest on a test gives `p_value`: the one behind its leading finding, already
+    adjusted for all that the analysis tried, such as every attribute at a hierarchy's root. It gives it also
+    where the test found nothing, since the index of a batch adjusts for every analysis that could have made
+    a claim. It is None only where nothing was tested.
+    """
 
     title: str
     #: The answer in plain sentences, most important first.
@@ -87,6 +93,8 @@ class Report:
     settings: Mapping[str, Any] = field(default_factory=dict)
     #: Further entries for JSON only, such as a score.
     values: Mapping[str, Any] = field(default_factory=dict)
+    #: The leading p-value, valid on its own: without a true effect it is at most 0.05 in 5% of runs.
+    p_value: float | None = None
 
     def blocks(self) -> Iterable[Block]:
         """Every block in order, with each figure's table after the figure."""
