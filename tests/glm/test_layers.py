@@ -1,5 +1,8 @@
 """From records and GeoTIFF layers to a table, and from a model to a map."""
 
+import pickle
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -107,21 +110,6 @@ def test_other_classifiers_are_mapped_too(landscape, tmp_path):
         np.testing.assert_allclose(out.read(1).ravel(), expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("options", "height", "cause"),
-    [
-        ({"crs": "EPSG:3035"}, 40, "coordinate systems"),
-        ({}, 39, "39 × 600"),
-        ({"west": 2_600_050}, 40, "bounds"),
-    ],
-)
-def test_different_grids_are_refused(landscape, tmp_path, options, height, cause):
-    glm = fitted(landscape)
-    landscape.write("warmth", landscape.values["warmth"][:height], **options)
-    with pytest.raises(ValueError, match=f"'cover' and 'warmth' are on different grids: .*{cause}"):
-        sdm.predict_map(glm, landscape.folder, tmp_path / "map.tif")
-
-
 def test_undeclared_codes_for_no_data_never_become_values(landscape):
     expected, rain = fitted(landscape).coefs_, landscape.values["rain"]
     landscape.write("rain", np.where(rain < 0, np.finfo(np.float32).min, rain))
@@ -160,3 +148,39 @@ def test_memory_does_not_grow_with_the_grid(landscape, tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_a_disk_that_fills_at_any_point_leaves_the_old_map(landscape, tmp_path):
+    pytest.importorskip("resource")
+    program = """
+import pickle, resource, signal, sys
+from pathlib import Path
+from hohkit import sdm
+
+model, path = pickle.load(sys.stdin.buffer), Path("map.tif")
+size = sdm.predict_map(model, "layers", path).path.stat().st_size
+path.write_text("old")
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+for room in (0, 200, size // 2, size - 3000, size - 300, size - 1):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+    try:
+        sdm.predict_map(model, "layers", path)
+    except OSError as error:
+        print("map.tif" in str(error) and path.read_text() == "old")
+"""
+    model = pickle.dumps(fitted(landscape))
+    done = subprocess.run([sys.executable, "-c", program], input=model, cwd=tmp_path, capture_output=True)
+    assert done.stdout.split() == [b"True"] * 6, done.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["layers", "map.tif"]
+
+
+def test_a_new_map_drops_what_described_the_old_one(landscape, tmp_path):
+    glm, path = fitted(landscape), tmp_path / "map.tif"
+    sdm.predict_map(glm, landscape.folder, path)
+    with rasterio.Env(TIFF_USE_OVR=True), rasterio.open(path, "r+") as file:
+        file.build_overviews([2])
+    with rasterio.open(path) as file:
+        file.stats()
+    assert len(list(tmp_path.glob("map.tif.*"))) == 2
+    sdm.predict_map(glm, landscape.folder, path)
+    assert not list(tmp_path.glob("map.tif.*"))

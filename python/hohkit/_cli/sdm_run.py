@@ -15,7 +15,7 @@ from hohkit._report import Figure, Report, Section, Table
 from hohkit.sdm import evaluate, predict_map, site_table
 from hohkit.sdm._coordinates import coordinate_pairs, split_coordinates
 from hohkit.sdm._evaluate import balanced_forest
-from hohkit.sdm._maps import require_map_name
+from hohkit.sdm._map_file import require_map_name
 from hohkit.sdm._presence import presence_of, with_background
 
 from .frame import Task

@@ -1,159 +1,208 @@
-"""A stack of GeoTIFF layers on one grid, read window by window."""
+"""Layers on one grid, read window by window, whatever grids their files have."""
 
-import os
-import warnings
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from itertools import product
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
-from hohkit._checks import require_known
-from hohkit._files import PathLike
+from hohkit._checks import listing, require_known
 
-LayerSource = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
+from ._grid import TOLERANCE, Grid
+from ._layer import WINDOW_VALUES, Layer, using_rasterio, windows_of
+from ._layer_files import LayerSource, find_layers
 
-#: The tag on the maps that hohkit writes, so that one among the layers never becomes a predictor.
-OWN_TAG = "HOHKIT_MAP"
+NoData = float | Sequence[float] | Literal[False] | None
 
-_SUFFIXES = (".tif", ".tiff")
-# Programs write these, and the largest 32-bit floats, for cells without data.
-_USUAL_CODES, _LARGEST = (-9999, -32768), 1e38
-_TILE_SIDE = 512
-_WINDOW_VALUES = 1 << 21
-# GDAL would otherwise keep blocks until it holds a twentieth of the machine's memory.
-_CACHE_BYTES = 64 << 20
-#: Grids match if their corners agree to this share of a cell.
-_GRID_TOLERANCE = 1e-3
-
-
-@contextmanager
-def using_rasterio() -> Iterator[Any]:
-    """The module, with a bounded cache."""
-    try:
-        import rasterio
-    except ImportError:
-        raise ImportError("GeoTIFF layers need rasterio: pip install 'hohkit[maps]'.") from None
-    with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
-        yield rasterio
-
-
-@dataclass(frozen=True, eq=False)
-class Layer:
-    file: Any
-    band: int
-
-    def read(self, window: Any, out: np.ndarray) -> None:
-        """Fill `out` with the cells in their own units, and NaN where there are no data."""
-        out[:] = self.file.read(self.band, window=window).ravel()
-        out[(self.file.read_masks(self.band, window=window).ravel() == 0) | (abs(out) > _LARGEST)] = np.nan
-        for code in _USUAL_CODES if self.file.nodata is None else ():
-            if (out == code).any():
-                raise ValueError(
-                    f"{self.file.name} holds {code}, but declares no value for cells without data. Declare "
-                    f"one, for example with gdal_translate -a_nodata {code}."
-                )
-        out *= self.file.scales[self.band - 1]
-        out += self.file.offsets[self.band - 1]
+_METHODS = {
+    "nearest": "from the nearest cell, as classes",
+    "average": "by averaging",
+    "bilinear": "by bilinear interpolation",
+}
 
 
 class Layers:
-    """Open layers by name. `grid` is a file with the size, transform and coordinate system of all."""
+    """Open layers by name, on the `grid` that most of them have, where all overlap."""
 
-    def __init__(self, layers: dict[Hashable, Layer]) -> None:
+    def __init__(
+        self, layers: dict[Hashable, Layer], classes: Collection[Hashable], notes: list[str]
+    ) -> None:
         self.layers, self.names = layers, list(layers)
-        self.grid = layers[self.names[0]].file
-        for name, layer in layers.items():
-            if difference := _grid_difference(self.grid, layer.file):
-                raise ValueError(
-                    f"The layers {self.names[0]!r} and {name!r} are on different grids: {difference}. "
-                    "Resample them to one grid first, for example with gdalwarp."
-                )
-        self.tiled = all(layer.file.profile.get("tiled") for layer in layers.values())
+        #: What was done to read them, in sentences.
+        self.notes = notes
+        self._settle_systems()
+        main = self._main_layer()
+        self.grid = self._overlap(main)
+        self.tiled = all(layer.tiled for layer in layers.values() if layer.grid.offset_in(main.grid))
+        self._methods = {name: self._method(layer, name in classes) for name, layer in layers.items()}
+        self._say_alignment(main)
 
     def windows(self) -> Iterator[Any]:
-        """Squares of tiled files and whole rows of others, so that each block is decoded about once."""
-        from rasterio.windows import Window
-
-        height, width = self.grid.shape
-        across = _TILE_SIDE if self.tiled else width
-        down = _TILE_SIDE if self.tiled else max(1, _WINDOW_VALUES // (width * max(8, len(self.names))))
-        for top, left in product(range(0, height, down), range(0, width, across)):
-            yield Window(left, top, min(across, width - left), min(down, height - top))
+        return windows_of(self.grid, self.tiled, len(self.names))
 
     def read(self, window: Any) -> tuple[np.ndarray, np.ndarray]:
         """Which cells of the window have data in every layer, and the layers' values at those."""
-        values = np.empty((len(self.names), window.height * window.width))
+        values = np.full((len(self.names), window.height, window.width), np.nan)
+        target = self.grid.part(window)
         for (name, layer), out in zip(self.layers.items(), values, strict=True):
-            try:
-                layer.read(window, out)
-            except OSError as error:
-                raise OSError(f"Cannot read the layer {name!r}: {layer.file.name} is damaged.") from error
-        usable: np.ndarray = np.logical_not(np.isnan(values).any(axis=0))
-        return usable, (values if usable.all() else values.compress(usable, axis=1)).T
+            _read_onto(layer, target, self._methods[name], out)
+        cells = values.reshape(len(values), -1)
+        usable: np.ndarray = np.logical_not(np.isnan(cells).any(axis=0))
+        return usable, (cells if usable.all() else cells.compress(usable, axis=1)).T
+
+    def _settle_systems(self) -> None:
+        """Gives one system to the layers that spell it differently, and to those that name none."""
+        known = [layer for layer in self.layers.values() if layer.grid.crs]
+        for position, layer in enumerate(known):
+            first = next(other for other in known[: position + 1] if layer.grid.has_system_of(other.grid))
+            layer.grid = replace(layer.grid, crs=first.grid.crs)
+        if known and (unknown := [layer for layer in self.layers.values() if not layer.grid.crs]):
+            for layer in unknown:
+                layer.grid = replace(layer.grid, crs=known[0].grid.crs)
+            self.notes.append(
+                f"Taken to be in {known[0].grid.system} like {known[0].name!r}, as they name no coordinate "
+                f"system: {listing(layer.name for layer in unknown)}."
+            )
+
+    def _main_layer(self) -> Layer:
+        """One of the most layers whose cells coincide. The finest cells settle a tie."""
+        families: list[list[Layer]] = []
+        for layer in self.layers.values():
+            if family := next((found for found in families if _coincide(layer.grid, found[0].grid)), None):
+                family.append(layer)
+            else:
+                families.append([layer])
+        return max(families, key=lambda family: (len(family), -round(_metres(family[0].grid), 6)))[0]
+
+    def _overlap(self, main: Layer) -> Grid:
+        from rasterio.windows import union
+
+        grid = main.grid
+        for layer in self.layers.values():
+            if layer.grid.crs == grid.crs:
+                windows = [window for turned in layer.grid.turned() if (window := grid.window_over(turned))]
+                if windows:
+                    grid = grid.part(union(*windows))
+                    continue
+            elif layer.grid.meets(grid):
+                continue
+            raise ValueError(
+                f"The layer {layer.name!r} does not overlap the others. It spans {layer.grid}, and they "
+                f"share {grid}. Check their coordinate systems."
+            )
+        return grid
+
+    def _method(self, layer: Layer, is_classes: bool) -> str | None:
+        """How the layer is resampled, or None if its cells are the grid's."""
+        if _coincide(layer.grid, self.grid):
+            return None
+        if is_classes or layer.looks_like_classes:
+            return "nearest"
+        return "average" if _metres(layer.grid) < _metres(self.grid) / 1.2 else "bilinear"
+
+    def _say_alignment(self, main: Layer) -> None:
+        grid, resampled = self.grid, defaultdict(list)
+        for name, method in self._methods.items():
+            if method:
+                source = self.layers[name].grid
+                moved = "" if source.crs == grid.crs else f"reprojected from {source.system} and "
+                resampled[f"{moved}resampled {_METHODS[method]}"].append(name)
+        if resampled:
+            done = "; ".join(f"{listing(names)} {how}" for how, names in resampled.items())
+            self.notes.append(
+                f"The layers were aligned on the grid of {main.name!r}, with cells of side "
+                f"{grid.cell_size:.4g}: {done}."
+            )
+        spans = [layer.grid.bounds for layer in self.layers.values() if layer.grid.crs == grid.crs]
+        if not np.allclose(spans, grid.bounds, rtol=0, atol=TOLERANCE * grid.cell_size):
+            self.notes.append(
+                f"The layers' extents differ, so they were aligned and cropped to their overlap: {grid}."
+            )
 
 
 @contextmanager
-def open_layers(source: LayerSource, names: Sequence[Hashable] | None = None) -> Iterator[Layers]:
+def open_layers(
+    source: LayerSource,
+    names: Sequence[Hashable] | None = None,
+    classes: Collection[Hashable] = (),
+    no_data: NoData = None,
+) -> Iterator[Layers]:
     """All the layers, or only those with these names, which may differ from the files' in case."""
-    with using_rasterio() as rasterio, ExitStack() as stack:
-        found: dict[Hashable, Layer] = {}
-        for stem, path in _files(source):
-            if not path.is_file():
-                raise FileNotFoundError(f"There is no file or folder of layers at {path}.")
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
-                file = stack.enter_context(rasterio.open(path, driver="GTiff"))
-            if OWN_TAG in file.tags():
-                continue
-            for band, description in enumerate(file.descriptions, 1):
-                name = stem if file.count == 1 else description or f"{stem}_{band}"
-                if name in found:
-                    raise ValueError(f"Two layers are named {name!r}: in {found[name].file.name} and {path}.")
-                found[name] = Layer(file, band)
-        if not found:
-            raise ValueError("There are no layers. Maps that hohkit wrote do not count.")
-        yield Layers(found if names is None else {name: _named(name, found) for name in names})
+    codes: Any = no_data if no_data is False else tuple(np.ravel(() if no_data is None else no_data).tolist())
+    if codes and not all(type(code) in (int, float) for code in codes):
+        raise TypeError(f"no_data must be a number, several numbers, None or False, not {no_data!r}.")
+    with using_rasterio(), ExitStack() as stack:
+        notes: list[str] = []
+        found = find_layers(source, stack, notes)
+        wanted = found if names is None else [names] if isinstance(names, str) else names
+        if not len(wanted):
+            raise ValueError("names must name at least one layer.")
+        layers: dict[Hashable, Layer] = {name: replace(_named(name, found), no_data=codes) for name in wanted}
+        for name in classes:
+            require_known(name, layers, "layer")
+        yield Layers(layers, classes, notes)
 
 
-def _files(source: LayerSource) -> Iterator[tuple[str, Path]]:
-    """Each file with its name."""
-    if isinstance(source, Mapping):
-        yield from ((name, Path(path)) for name, path in source.items())
-        return
-    for given in map(Path, [source] if isinstance(source, str | os.PathLike) else source):
-        if given.is_dir():
-            paths = [path for path in sorted(given.glob("[!.]*")) if path.suffix.lower() in _SUFFIXES]
-            if not paths:
-                raise ValueError(f"There are no GeoTIFF layers (.tif, .tiff) in {given}.")
-            yield from ((path.stem, path) for path in paths)
-        else:
-            yield given.stem, given
-
-
-def _named(name: Hashable, layers: dict[Hashable, Layer]) -> Layer:
-    alike = [other for other in layers if str(other).casefold() == str(name).casefold()]
+def _named(name: Any, layers: dict[str, Layer]) -> Layer:
+    word = str(name).casefold()
+    alike = [layer for other, layer in layers.items() if str(other).casefold() == word]
+    alike = alike or [layer for layer in layers.values() if layer.alias and layer.alias.casefold() == word]
     if name not in layers and len(alike) == 1:
-        return layers[alike[0]]
+        return alike[0]
     require_known(name, layers, "layer")
     return layers[name]
 
 
-def _grid_difference(first: Any, other: Any) -> str | None:
-    if first.crs != other.crs:
-        return f"their coordinate systems are {first.crs or 'unknown'} and {other.crs or 'unknown'}"
-    if first.shape != other.shape:
-        return f"they have {first.height} × {first.width} and {other.height} × {other.width} cells"
-    to_first = matrix_of(~first.transform) @ matrix_of(other.transform)
-    corners = np.transpose([(0, 0, 1), (first.width, 0, 1), (0, first.height, 1)])
-    if not np.allclose(to_first @ corners, corners, rtol=0, atol=_GRID_TOLERANCE):
-        return f"their bounds are {tuple(first.bounds)} and {tuple(other.bounds)}"
-    return None
+def _coincide(first: Grid, second: Grid) -> bool:
+    return first.offset_in(second) is not None
 
 
-def matrix_of(transform: Any) -> np.ndarray:
-    """An affine transform as the 3 × 3 matrix that acts on (x, y, 1)."""
-    return np.reshape(tuple(transform), (3, 3))
+def _metres(grid: Grid) -> float:
+    """About how long the side of a cell is."""
+    if grid.in_degrees:
+        return grid.cell_size * 111_195 * float(np.cos(np.radians(np.mean(grid.bounds[1::2])))) ** 0.5
+    return grid.cell_size * (grid.crs.linear_units_factor[1] if grid.crs and grid.crs.is_projected else 1)
+
+
+def _read_onto(layer: Layer, target: Grid, method: str | None, out: np.ndarray) -> None:
+    """Fills the cells of `out`, on the grid `target`, that the layer covers."""
+    from rasterio.enums import Resampling
+    from rasterio.warp import reproject
+    from rasterio.windows import Window
+
+    for source in layer.grid.turned()[::-1]:
+        if not (window := source.window_over(target, margin=2 if method else 0)):
+            continue
+        part = source.part(window)
+        if method is None and (offset := part.offset_in(target)):
+            out[Window(*offset, window.width, window.height).toslices()] = layer.read(window)
+        elif window.width * window.height > 2 * WINDOW_VALUES and out.size > 1:
+            # A much finer layer is read in pieces.
+            for half in _halves(target):
+                _read_onto(layer, target.part(half), method, out[half.toslices()])
+            return
+        else:
+            # GDAL wants a system even where nothing is reprojected.
+            unknown, cells = 'LOCAL_CS["unknown"]', np.empty_like(out, order="C")
+            systems = {"src_crs": part.crs or unknown, "dst_crs": target.crs or unknown}
+            systems |= {"src_transform": part.transform, "dst_transform": target.transform}
+            options = {
+                "src_nodata": np.nan,
+                "dst_nodata": np.nan,
+                "resampling": Resampling[method or "nearest"],
+            }
+            # Unless it is given a scale, GDAL takes one from the shape of each window.
+            scale = {"XSCALE": 1, "YSCALE": 1} if method == "bilinear" else {}
+            reproject(layer.read(window), cells, **systems, **options, **scale)
+            np.copyto(out, cells, where=~np.isnan(cells))
+
+
+def _halves(grid: Grid) -> list[Any]:
+    from rasterio.windows import Window
+
+    height, width = grid.height, grid.width
+    if height > 1:
+        return [Window(0, 0, width, height // 2), Window(0, height // 2, width, height - height // 2)]
+    return [Window(0, 0, width // 2, 1), Window(width // 2, 0, width - width // 2, 1)]

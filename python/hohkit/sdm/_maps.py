@@ -1,5 +1,7 @@
-"""Predicts onto GeoTIFF layers, window by window."""
+"""Predicts onto layers, window by window."""
 
+import warnings
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,20 +11,23 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from hohkit._checks import listing
 from hohkit._columns import Columns
-from hohkit._files import PathLike, written_whole
+from hohkit._files import PathLike
 from hohkit._glm import BaggedGLM
-from hohkit._glm.domain import Domain, without_unused_levels
+from hohkit._glm.domain import Domain, has_levels, without_unused_levels
 from hohkit._glm.labels import presence_position
 from hohkit._parallel import progress_bar
 from hohkit._saved import Saved
 
-from ._layers import OWN_TAG, Layers, LayerSource, open_layers, using_rasterio
+from ._layer import using_rasterio
+from ._layer_files import LayerSource
+from ._layers import Layers, NoData, open_layers
+from ._map_file import NO_DATA, require_map_name, write_map
 
 if TYPE_CHECKING:
     from hohkit._figures import Picture
 
-NO_DATA = -9999.0
 _BANDS = ("suitability", "spread", "outside_range")
 _MOST_PIXELS_A_SIDE = 1000
 
@@ -63,7 +68,13 @@ class SuitabilityMap(Saved):
 
 
 def predict_map(
-    model: Any, layers: LayerSource, path: PathLike, *, training: Any = None, progress: bool = True
+    model: Any,
+    layers: LayerSource,
+    path: PathLike,
+    *,
+    training: Any = None,
+    no_data: NoData = None,
+    progress: bool = True,
 ) -> SuitabilityMap:
     """Write a GeoTIFF of suitability on the layers' grid, in memory that does not grow with the grid.
 
@@ -80,6 +91,8 @@ def predict_map(
         The file to write, whole or not at all.
     training : frame, optional
         The training sites, which a model other than `BaggedGLM` needs for its range.
+    no_data : number, list of numbers or False, optional
+        As for `site_table`.
     progress : bool, default True
 
     Returns
@@ -91,22 +104,19 @@ def predict_map(
     model = copy(model)
     if hasattr(model, "progress"):
         model.progress = False
-    with using_rasterio() as rasterio, open_layers(layers, domain.schema.names) as stack:
-        if Path(path).exists() and any(
-            Path(path).samefile(layer.file.name) for layer in stack.layers.values()
-        ):
+    classes = [name for feature, name in enumerate(domain.schema.names) if has_levels(domain.schema, feature)]
+    with open_layers(layers, domain.schema.names, classes, no_data) as stack:
+        sources = [Path(name) for layer in stack.layers.values() for name in layer.file.files]
+        if Path(path).exists() and any(source.exists() and source.samefile(path) for source in sources):
             raise ValueError(f"{path} is one of the layers. Write the map to another file.")
-        with written_whole(path) as scratch, rasterio.open(scratch, "w", **_profile(stack)) as out:
-            out.descriptions = _BANDS
-            out.update_tags(**{OWN_TAG: type(model).__name__})
-            counts = _fill(out, stack, model, domain, progress)
+        counts = np.zeros(2 + len(stack.names), np.int64)
+        with progress_bar(progress, "Cells", stack.grid.width * stack.grid.height) as report:
+            parts = _predicted(stack, model, domain, counts, report)
+            write_map(path, stack.grid, _BANDS, parts, tiled=stack.tiled, maker=type(model).__name__)
+    for note in stack.notes:
+        warnings.warn(note, stacklevel=2)
     n_cells, n_outside, *by_layer = counts.tolist()
     return SuitabilityMap(Path(path), n_cells, n_outside, dict(zip(stack.names, by_layer, strict=True)))
-
-
-def require_map_name(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in (".tif", ".tiff"):
-        raise ValueError(f"Cannot write a map to {path}: the name must end in .tif or .tiff.")
 
 
 def _domain_of(model: Any, training: Any) -> Domain:
@@ -130,36 +140,31 @@ def _domain_of(model: Any, training: Any) -> Domain:
     return domain
 
 
-def _profile(stack: Layers) -> dict[str, Any]:
-    grid = {name: getattr(stack.grid, name) for name in ("width", "height", "crs", "transform")}
-    storage = {
-        "compress": "deflate",
-        "zlevel": 1,
-        "interleave": "band",
-        "tiled": stack.tiled,
-        "bigtiff": "if_safer",
-    }
-    return {"driver": "GTiff", "count": len(_BANDS), "dtype": "float32", "nodata": NO_DATA, **grid, **storage}
+def _predicted(
+    stack: Layers, model: Any, domain: Domain, counts: np.ndarray, report: Any
+) -> Iterator[tuple[Any, np.ndarray]]:
+    """Each window and its bands. `counts` gains the cells with data, those outside, and those by layer."""
+    done = 0
+    for window in stack.windows():
+        usable, values = stack.read(window)
+        bands = np.full((len(_BANDS), len(usable)), NO_DATA, np.float32)
+        if len(values):
+            cells = pd.DataFrame(values, columns=stack.names, copy=False)
+            bands[:2, usable] = suitability_of(model, cells).fillna(NO_DATA).to_numpy().T
+            outside = domain.outside(cells).to_numpy()
+            bands[2, usable] = outside.sum(axis=1)
+            counts += [len(values), outside.any(axis=1).sum(), *outside.sum(axis=0)]
+        yield window, bands.reshape(-1, window.height, window.width)
+        done += len(usable)
+        if report:
+            report(done)
+    if not counts[0]:
+        raise ValueError(f"No cell has data in all of the layers {listing(stack.names)}.")
 
 
-def _fill(out: Any, stack: Layers, model: Any, domain: Domain, progress: bool) -> np.ndarray:
-    """Writes every window. Returns the cells with data, those outside the range, and those by layer."""
-    counts, done = np.zeros(2 + len(stack.names), np.int64), 0
-    with progress_bar(progress, "Cells", out.width * out.height) as report:
-        for window in stack.windows():
-            usable, values = stack.read(window)
-            bands = np.full((len(_BANDS), len(usable)), NO_DATA, np.float32)
-            if len(values):
-                cells = pd.DataFrame(values, columns=stack.names, copy=False)
-                if isinstance(model, BaggedGLM):
-                    bands[:2, usable] = model.predict_suitability(cells).to_numpy().T
-                else:
-                    bands[0, usable] = model.predict_proba(cells)[:, presence_position(model.classes_)]
-                outside = domain.outside(cells).to_numpy()
-                bands[2, usable] = outside.sum(axis=1)
-                counts += [len(values), outside.any(axis=1).sum(), *outside.sum(axis=0)]
-            out.write(bands.reshape(-1, window.height, window.width), window=window)
-            done += len(usable)
-            if report:
-                report(done)
-    return counts
+def suitability_of(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+    """The columns `suitability` and `spread`. Only a `BaggedGLM` has a spread."""
+    if isinstance(model, BaggedGLM):
+        return model.predict_suitability(X)
+    chances = model.predict_proba(X)[:, presence_position(model.classes_)]
+    return pd.DataFrame({"suitability": chances, "spread": np.nan}, index=X.index)

@@ -2,21 +2,26 @@
 
 import warnings
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_integer, require_known, seed_of
+from hohkit._checks import listing, require_integer, seed_of
 from hohkit._columns import as_frame
 from hohkit._saved import Saved
 
-from ._coordinates import is_longitude, split_coordinates
-from ._layers import Layers, LayerSource, matrix_of, open_layers
-from ._presence import presence_of
+from ._absences import Sightings
+from ._background import Background
+from ._coordinates import coordinate_pairs, is_longitude, split_coordinates
+from ._grid import Grid
+from ._layer_files import LayerSource, longitude_and_latitude
+from ._layers import Layers, NoData, open_layers
 
 _REASONS = (
+    "without a response",
+    "marked absent",
     "without coordinates",
     "outside the layers",
     "on a cell without data",
@@ -39,12 +44,18 @@ class SiteTable(Saved):
         The centres of the cells, in the layers' coordinate system.
     left_out : DataFrame
         The records that are not in the table, with their own index and a column `left_out` that says why.
+    notes : tuple of str
+        What was guessed or done to make the table.
+    has_background : bool
+        Whether the zeros are background cells, and not absences.
     """
 
     X: pd.DataFrame
     y: pd.Series
     coordinates: pd.DataFrame
     left_out: pd.DataFrame
+    notes: tuple[str, ...] = ()
+    has_background: bool | None = None
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y))
@@ -63,38 +74,46 @@ def site_table(
     coordinates: Any = "auto",
     crs: Any = None,
     n_background: int = 10_000,
-    response: Hashable | None = None,
+    response: Hashable | Literal[False] | None = None,
     positive: Any = None,
     names: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
+    no_data: NoData = None,
     random_state: Any = 0,
 ) -> SiteTable:
     """Read the layers at the records, keep one record a cell, and draw background cells.
 
-    One warning counts the records that were left out.
+    Each of the table's `notes` is also a warning.
 
     Parameters
     ----------
     records : frame
         One row a record of the species.
     layers : folder, file, list of files, or dict of name to file
-        GeoTIFFs on one grid. A layer has the name of its file, or in a file with several bands its
-        band's description.
+        Any rasters that GDAL reads. A layer has the name of its file, its NetCDF variable, or in a file
+        with several bands its band's description. Layers on different grids are aligned.
     coordinates : "auto" or two column names
         East, then north. "auto" looks for names such as x and y, or longitude and latitude.
     crs : str, optional
         The records' coordinate system, such as "EPSG:4326". The default is that of the layers, except that
-        columns named longitude and latitude are WGS 84 where the layers are projected.
+        columns named longitude and latitude are WGS 84 where the layers are projected. Layers that
+        name no system are taken to be in this one.
     n_background : int, default 10000
-        Cells drawn evenly, without replacement, from those that have data in every layer and no record.
-    response : column name, optional
-        For a survey with true absences. No background is drawn, and a cell with any presence is a presence.
+        Cells drawn evenly by area, without replacement, from those that have data in every layer and no
+        record. A coarse grid may have fewer to give.
+    response : column name, None or False
+        The column of presence and absence, or of counts, in a survey. No background is then drawn, and a
+        cell with any presence is a presence. None looks for it, and refuses records that may hide absences.
+        False says that every record is a presence.
     positive : optional
         The value of the response that is a presence, where that is not evident.
     names : list of str, optional
         The layers to read, if not all.
     categorical : list of str
         The layers whose numbers are classes, such as land cover.
+    no_data : number, list of numbers or False, optional
+        Codes for cells without data that the files do not declare. Without it, a layer that evidently holds
+        such a code is refused. False says that every value is real.
     random_state : int, generator or None, default 0
 
     Returns
@@ -107,117 +126,119 @@ def site_table(
     if places is None:
         raise ValueError(
             f"Cannot tell which of {listing(records.columns)} are the coordinates. Name them, east first, "
-            "with coordinates= (--coordinates)."
+            "with coordinates=."
         )
-    present = np.ones(len(records), bool)
-    if response is not None:
-        require_known(response, records.columns)
-        present, n_background = presence_of(records[response], positive), 0
+    if records.empty:
+        raise ValueError("There are no records.")
+    axes = [*places.columns, *(name for pair in coordinate_pairs(records.columns) for name in pair)]
+    seen = Sightings.of(records, response, positive, others=axes)
     categorical = [categorical] if isinstance(categorical, str) else categorical
 
-    with open_layers(layers, names) as stack:
-        for name in categorical:
-            require_known(name, stack.names, "layer")
-        grid = stack.grid
-        cells = _cells_of(places, grid, crs)
-        found, values = _read_cells(stack, np.unique(cells[cells >= 0]), n_background, seed_of(random_state))
-        reasons = _reasons(places, cells, found, present)
-        if (reasons != "").all():
-            raise ValueError(
-                f"None of the {len(records):,} records lies on a cell with data. The layers span "
-                f"{tuple(grid.bounds)} in {grid.crs or 'an unknown system'}. Check that east comes before "
-                "north, and give the records' system with crs= (--crs)."
-            )
-        kept = reasons == ""
-        chosen = np.r_[cells[kept], np.setdiff1d(found, cells)]
-        rows, columns = np.divmod(chosen, grid.width)
-        centres = matrix_of(grid.transform)[:2] @ [columns + 0.5, rows + 0.5, np.ones(len(chosen))]
-        axes = ["longitude", "latitude"] if grid.crs and grid.crs.is_geographic else ["x", "y"]
-
+    with open_layers(layers, names, categorical, no_data) as stack:
+        grid, crs, notes = _systems(stack.grid, places, crs)
+        cells = grid.cells_at(places.to_numpy().T, crs)
+        count = 0 if seen.is_survey else n_background
+        background = Background(grid, count, len(stack.names), seed_of(random_state)) if count else None
+        found, values = _read_cells(stack, cells[seen.present | (seen.is_survey & ~seen.blank)], background)
+        if np.isin(cells, found).sum() <= len(places.dropna()) / 2:
+            _require_a_fit(stack, grid, places, crs)
+    reasons = _reasons(places, cells, found, seen)
+    kept = reasons == ""
+    chosen = np.r_[cells[kept], np.setdiff1d(found, cells[kept])]
     X = pd.DataFrame(values[pd.Index(found).get_indexer(chosen)], columns=stack.names)
     for name in categorical:
         X[name] = (X[name].astype(int) if (X[name] % 1 == 0).all() else X[name]).astype("category")
-    y = pd.Series(np.r_[present[kept], np.zeros(len(chosen) - kept.sum(), int)], name=response)
+    y = pd.Series(np.r_[seen.present[kept], np.zeros(len(chosen) - kept.sum(), int)], name=seen.response)
+    centres = grid.centres(chosen).T
+    notes = [*filter(None, [seen.note]), *stack.notes, *notes]
     if not kept.all():
         counts = ", ".join(f"{count:,} {why}" for why in _REASONS if (count := (reasons == why).sum()))
-        warnings.warn(f"Left out {(~kept).sum():,} of {len(records):,} records: {counts}.", stacklevel=2)
+        notes.append(f"Left out {(~kept).sum():,} of {len(records):,} records: {counts}.")
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
     return SiteTable(
-        X, y, pd.DataFrame(centres.T, columns=axes), records[~kept].assign(left_out=reasons[~kept])
+        X,
+        y,
+        pd.DataFrame(centres, columns=["longitude", "latitude"] if grid.in_degrees else ["x", "y"]),
+        records[~kept].assign(left_out=reasons[~kept]),
+        tuple(notes),
+        not seen.is_survey,
     )
 
 
-def _cells_of(places: pd.DataFrame, grid: Any, crs: Any) -> np.ndarray:
-    """The number of each point's cell, counted row by row, or -1."""
-    east, north = places.to_numpy().T
-    in_degrees = ((abs(east) <= 360) & (abs(north) <= 90)).any()
-    if crs is None and is_longitude(places.columns[0]) and in_degrees and grid.crs and grid.crs.is_projected:
-        crs = "EPSG:4326"
-    if crs is not None:
-        east, north = _projected(east, north, crs, grid.crs)
-    columns, rows = np.floor(matrix_of(~grid.transform)[:2] @ [east, north, np.ones(len(east))])
-    inside = (columns >= 0) & (columns < grid.width) & (rows >= 0) & (rows < grid.height)
-    return np.where(inside, rows * grid.width + columns, -1).astype(np.int64)
-
-
-def _projected(east: np.ndarray, north: np.ndarray, source: Any, target: Any) -> np.ndarray:
-    """The points in the target system, with NaN for those that have no place in it."""
-    from rasterio._err import CPLE_BaseError
+def _systems(grid: Grid, places: pd.DataFrame, crs: Any) -> tuple[Grid, Any, list[str]]:
+    """The grid with its coordinate system, the records' system if it may differ, and any guess in words."""
     from rasterio.crs import CRS
-    from rasterio.warp import transform
 
-    if not target:
-        raise ValueError("The layers have no coordinate system, so the records cannot be converted to it.")
-    source, points = CRS.from_user_input(source), np.full((2, len(east)), np.nan)
-    pending = [np.flatnonzero(~np.isnan(east + north))]
-    while pending:
-        rows = pending.pop()
+    east, north = places.to_numpy().T
+    named_degrees = any(map(is_longitude, places.columns)) and (np.fmax(abs(east), abs(north)) <= 360).any()
+    if crs is not None:
         try:
-            points[:, rows] = transform(source, target, east[rows], north[rows])
-        except CPLE_BaseError:
-            # One impossible point fails the whole call.
-            pending += np.array_split(rows, 2) if len(rows) > 1 else []
-    return np.where(np.isfinite(points), points, np.nan)
+            crs = CRS.from_user_input(crs)
+        except ValueError:
+            raise ValueError(f"crs= must name a coordinate system, such as EPSG:4326, not {crs!r}.") from None
+    if grid.crs:
+        return (
+            grid,
+            crs or (longitude_and_latitude() if named_degrees and grid.crs.is_projected else None),
+            [],
+        )
+    if (crs.is_geographic if crs else named_degrees) and not grid.could_be_degrees:
+        raise ValueError(
+            f"The records are in degrees, but the layers span {grid}. They have no coordinate system, so the "
+            "records cannot be converted to it."
+        )
+    # A plot's own grid starts at 0, 0.
+    if crs or not grid.could_be_degrees or (not named_degrees and not any(grid.bounds[:2])):
+        return replace(grid, crs=crs), None, []
+    guess = (
+        "The layers name no coordinate system, and were taken to be in degrees. If they are not, give crs=."
+    )
+    return replace(grid, crs=longitude_and_latitude()), None, [] if named_degrees else [guess]
 
 
-def _read_cells(
-    stack: Layers, wanted: np.ndarray, n_background: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _read_cells(stack: Layers, wanted: np.ndarray, background: Background | None) -> tuple[np.ndarray, ...]:
     """The numbers and values of the wanted cells that have data, and of the background."""
-    width = stack.grid.width
+    width, wanted = stack.grid.width, np.unique(wanted[wanted >= 0])
     rows, columns = np.divmod(wanted, width)
-    parts = []
-    background, background_values = np.empty(0, np.int64), np.empty((0, len(stack.names)))
-    for window in stack.windows():
+    parts = [(wanted[:0], np.empty((0, len(stack.names))))]
+    for window in stack.windows() if len(wanted) else ():
         (top, bottom), (left, right) = window.toranges()
         here = wanted[(rows >= top) & (rows < bottom) & (columns >= left) & (columns < right)]
-        if not len(here) and not n_background:
-            continue
-        usable, values = stack.read(window)
-        cells = np.add.outer(np.arange(top, bottom) * width, np.arange(left, right)).ravel()[usable]
-        recorded = np.isin(cells, here)
-        parts.append((cells[recorded], values[recorded]))
-        fresh = np.flatnonzero(~recorded)[_luckiest(cells[~recorded], n_background, seed)]
-        background, background_values = (
-            np.r_[background, cells[fresh]],
-            np.r_[background_values, values[fresh]],
+        if len(here) or background:
+            usable, values = stack.read(window)
+            cells = np.add.outer(np.arange(top, bottom) * width, np.arange(left, right)).ravel()[usable]
+            recorded = np.isin(cells, here)
+            parts.append((cells[recorded], values[recorded]))
+            if background:
+                background.offer(cells, values, ~recorded)
+    return tuple(map(np.concatenate, zip(*parts, *([background.drawn()] if background else []), strict=True)))
+
+
+def _require_a_fit(stack: Layers, grid: Grid, places: pd.DataFrame, crs: Any) -> None:
+    """Raises if no record is on a cell with data, or if far more would be with east and north swapped."""
+    points = places.dropna().to_numpy().T
+    cells = np.array([grid.cells_at(points, crs), grid.cells_at(points[::-1], crs)])
+    straight, swapped = np.isin(cells, _read_cells(stack, cells.ravel(), None)[0]).sum(axis=1)
+    if swapped > len(points.T) / 2 and swapped >= 2 * straight:
+        first, second = places.columns
+        raise ValueError(
+            f"The coordinates seem to be swapped: {straight:,} of {len(points.T):,} records lie on a cell with "
+            f"data, but {swapped:,} would if {second!r} were east and {first!r} north. Name them with "
+            "coordinates=, where east comes before north."
         )
-        stay = _luckiest(background, n_background, seed)
-        background, background_values = background[stay], background_values[stay]
-    numbers, tables = zip(*parts, (background, background_values), strict=True)
-    return np.concatenate(numbers), np.concatenate(tables)
+    if not straight:
+        raise ValueError(
+            f"None of the {len(places):,} records lies on a cell with data in every layer. The layers span "
+            f"{grid}. If the records are in another system, give it with crs=."
+        )
 
 
-def _luckiest(cells: np.ndarray, count: int, seed: int) -> np.ndarray:
-    """The positions of the cells with the lowest hashes: a sample that the files' layout does not affect."""
-    if len(cells) <= count:
-        return np.arange(len(cells))
-    salt = np.random.SeedSequence(seed).generate_state(1, np.uint64)
-    return np.argpartition(pd.util.hash_array(cells.astype(np.uint64) + salt), count)[:count]
-
-
-def _reasons(places: pd.DataFrame, cells: np.ndarray, found: np.ndarray, present: np.ndarray) -> np.ndarray:
+def _reasons(places: pd.DataFrame, cells: np.ndarray, found: np.ndarray, seen: Sightings) -> np.ndarray:
     """Why each record is left out, or an empty string."""
-    presences_first = np.argsort(~present, kind="stable")
+    presences_first = np.lexsort([seen.blank, ~seen.present])
     repeated = np.empty(len(cells), bool)
     repeated[presences_first] = pd.Index(cells[presences_first]).duplicated()
-    return np.select([places.isna().any(axis=1), cells < 0, ~np.isin(cells, found), repeated], _REASONS, "")
+    unwanted = ~(seen.present | seen.is_survey)
+    faults = [seen.blank, unwanted, places.isna().any(axis=1), cells < 0, ~np.isin(cells, found), repeated]
+    return np.select(faults, _REASONS, "")
