@@ -223,9 +223,9 @@ def _require_a_fit(stack: Layers, grid: Grid, places: pd.DataFrame, crs: Any) ->
     if swapped > len(points.T) / 2 and swapped >= 2 * straight:
         first, second = places.columns
         raise ValueError(
-            f"The coordinates seem to be swapped: {straight:,} of {len(points.T):,} records lie on a cell with "
-            f"data, but {swapped:,} would if {second!r} were east and {first!r} north. Name them with "
-            "coordinates=, where east comes before north."
+            f"The coordinates seem to be swapped: {straight:,} of {len(points.T):,} records lie on a "
+            f"cell with data, but {swapped:,} would if {second!r} were east and {first!r} north. Name "
+            "them with coordinates=, where east comes before north."
         )
     if not straight:
         raise ValueError(
