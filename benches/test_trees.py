@@ -89,7 +89,7 @@ def test_tree_5000_by_20(race, r_seconds, kind, test):
         "partykit", f"ctree({formula}, d, {arguments} control = ctree_control({control}))", frame, setup
     )
     name = "partykit with 199 shuffles" if test == "auto" else "partykit"
-    race(lambda: tree(test=test, n_jobs=1).fit(X, y, **extra), {name: peer})
+    race(lambda: tree(test=test, weighting="counts", n_jobs=1).fit(X, y, **extra), {name: peer})
 
 
 @pytest.mark.parametrize("work", ["independence", "default tree", "asymptotic tree", "forest"])

@@ -4,12 +4,14 @@ import warnings
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, is_classifier
 from sklearn.exceptions import DataConversionWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._columns import Columns, Schema
+from ._columns import Columns, Schema, as_series
+from ._data.pairing import require_same_order
+from ._data.spelling import matching_level
 from ._saved import Saved
 
 
@@ -26,6 +28,7 @@ class TableEstimator(Saved, BaseEstimator):
     def _training_columns(self, X: Any, y: Any) -> Columns:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        require_same_order(X, y, "y")
         if is_classifier(self) and getattr(y, "shape", (0,))[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
@@ -42,3 +45,16 @@ class TableEstimator(Saved, BaseEstimator):
     def _new_columns(self, X: Any) -> Columns:
         check_is_fitted(self, "n_features_in_")
         return self._schema.encode(X, type(self).__name__)
+
+
+class TableClassifier(ClassifierMixin):
+    classes_: np.ndarray
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. As in `fit`, case and spaces do not make a class another."""
+        require_same_order(X, y, "y")
+        if self.classes_.dtype.kind in "OU":
+            labels, classes = as_series(y), self.classes_.tolist()
+            found = {label: matching_level(label, classes) for label in labels.dropna().unique()}
+            y = labels.map({label: label if at is None else classes[at] for label, at in found.items()})
+        return super().score(X, y, sample_weight)

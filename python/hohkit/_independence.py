@@ -9,7 +9,7 @@ from . import _core
 from ._checks import seed_of
 from ._columns import Columns
 from ._parallel import running
-from ._training import Response, Training
+from ._training import Response, Training, design_of
 from ._tree.engine import TreeOptions
 
 
@@ -22,7 +22,9 @@ def independence_test(
     blocks: Any = None,
     *,
     sample_weight: Any = None,
+    weighting: str = "importance",
     groups: Any = None,
+    covariates: Any = None,
     survival: bool = False,
     random_state: Any = 0,
     n_jobs: int | None = -1,
@@ -45,9 +47,13 @@ def independence_test(
     blocks : array, optional
         Rows are only compared within a block, such as a study or a site.
     sample_weight : array, optional
-        Whole numbers count rows. Other weights are importances, whose scale does not matter.
+    weighting : {"importance", "counts"}
+        Importance weights say how much each row matters, on any scale. A count of k stands for k rows.
     groups : array, optional
         Rows of one group, such as the samples of one person, need not be independent.
+    covariates : frame or series, optional
+        Known causes, such as age, given which each feature is tested. These, groups and blocks are looked
+        for in the `metadata` of a frame from `read_abundance`, unless they are False.
     survival : bool
         Read the two columns of `y` as time and event.
     random_state, n_jobs, progress
@@ -62,7 +68,8 @@ def independence_test(
     options = TreeOptions(test=test, scores=scores, n_permutations=n_permutations)
     columns = Columns.of(X)
     response = (Response.of_survival if survival else Response.infer)(y, columns.n_rows)
-    training = Training.of(columns, response, scores, sample_weight, blocks=blocks, groups=groups)
+    design = design_of(X, y, response, sample_weight, groups, blocks, covariates)
+    training = Training.of(columns, response, scores, sample_weight, weighting=weighting, design=design)
     training.response.require_two_classes()
     if (training.response.values == training.response.values[0]).all():
         raise ValueError(f"The response {response.names[0]!r} is constant: it has only one class or value.")

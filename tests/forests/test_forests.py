@@ -106,7 +106,7 @@ def test_sparse_input_grows_the_same_forest(rng):
 def test_heavy_rows_are_left_out_of_the_score_with_a_warning():
     X, y = mixed_table(0)
     with pytest.warns(UserWarning, match="10 rows are in every tree"):
-        forest = Regressor(50).fit(X, y, np.where(X.index < 10, 100, 1))
+        forest = Regressor(50, weighting="counts").fit(X, y, np.where(X.index < 10, 100, 1))
     assert np.isnan(forest.oob_prediction_).sum() == 10
     assert forest.oob_score_ > 0.3
 

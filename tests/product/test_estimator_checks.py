@@ -32,9 +32,9 @@ def expected_failures(estimator):
 
 @parametrize_with_checks(
     [
-        hk.ConditionalTreeClassifier(),
-        hk.ConditionalTreeRegressor(),
-        UncensoredTree(),
+        hk.ConditionalTreeClassifier(weighting="counts"),
+        hk.ConditionalTreeRegressor(weighting="counts"),
+        UncensoredTree(weighting="counts"),
         hk.ConditionalForestClassifier(30),
         hk.ConditionalForestRegressor(30),
     ],

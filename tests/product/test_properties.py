@@ -84,7 +84,7 @@ def test_weights_act_as_repeated_rows(estimator, seed):
     X, y = mixed_table(seed)
     weights = np.random.default_rng(seed).integers(0, 4, len(y))
     rows = X.index.repeat(weights)
-    weighted = predictions(estimator, X, y, sample_weight=weights)
+    weighted = predictions(clone(estimator).set_params(weighting="counts"), X, y, sample_weight=weights)
     np.testing.assert_allclose(weighted, predictions(estimator, X.loc[rows], y[rows], X), atol=1e-9)
 
 

@@ -85,6 +85,8 @@ def test_blocks_match_the_definition_where_the_covariance_is_singular(seed):
             t += ((g.T * w) @ h).ravel()
             C += np.kron((g.T * w) @ g, (h.T * w) @ h) / (w.sum() - 1)
     X = pd.DataFrame({"x": x.astype(str)})
-    found = hk.independence_test(X, y.astype(str), "asymptotic", blocks=blocks, sample_weight=weights).iloc[0]
+    found = hk.independence_test(
+        X, y.astype(str), "asymptotic", blocks=blocks, sample_weight=weights, weighting="counts"
+    ).iloc[0]
     assert found.statistic == pytest.approx(t @ np.linalg.pinv(C, 1e-9) @ t)
     assert found.df == np.linalg.matrix_rank(C, rtol=1e-9)

@@ -36,7 +36,7 @@ def fit_case(name):
     for column, levels in (case["ordered"] or {}).items():
         table[column] = pd.Categorical(table[column], levels, ordered=True)
     X, response = table[case["features"]], case["response"]
-    tree = ESTIMATORS[case["kind"]](test="asymptotic", scores="raw", **case["options"])
+    tree = ESTIMATORS[case["kind"]](test="asymptotic", scores="raw", weighting="counts", **case["options"])
     y = table[response if len(response) > 1 else response[0]]
     return case, X, tree.fit(X, y, table.get(case["weight"]), table.get(case["blocks"]))
 

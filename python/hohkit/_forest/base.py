@@ -12,10 +12,11 @@ from sklearn.utils.validation import check_is_fitted
 from hohkit import _core
 from hohkit._checks import require_choice, require_integer, require_number, seed_of
 from hohkit._columns import Columns
+from hohkit._data.design import Partition
 from hohkit._estimator import TableEstimator
 from hohkit._files import PathLike
 from hohkit._parallel import running
-from hohkit._training import Response, Training
+from hohkit._training import Response, Training, design_of
 
 from .recipe import Recipe, features_per_node
 
@@ -36,6 +37,8 @@ PARAMETERS = """min_samples_split, min_samples_leaf : int
         The share of rows or groups that each tree draws: by default 0.632, or 1 with `bootstrap`.
     scores : {"rank", "raw"}
         Whether numeric features are tested by their ranks or their values.
+    weighting : {"importance", "counts"}
+        Importance weights say how much each row matters, on any scale. A count of k stands for k rows.
     random_state, n_jobs, progress
         The seed, the number of threads, and whether a long call shows a progress bar.
 
@@ -48,6 +51,9 @@ PARAMETERS = """min_samples_split, min_samples_leaf : int
 
 
 class ConditionalForest(TableEstimator):
+    weighting = "importance"
+    _groups: Partition | None = None
+
     def __init__(
         self,
         n_estimators: int = 500,
@@ -59,6 +65,7 @@ class ConditionalForest(TableEstimator):
         bootstrap: bool = False,
         sample_fraction: float | None = None,
         scores: str = "rank",
+        weighting: str = "importance",
         random_state: Any = 0,
         n_jobs: int | None = -1,
         progress: bool = True,
@@ -71,6 +78,7 @@ class ConditionalForest(TableEstimator):
         self.bootstrap = bootstrap
         self.sample_fraction = sample_fraction
         self.scores = scores
+        self.weighting = weighting
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.progress = progress
@@ -95,10 +103,10 @@ class ConditionalForest(TableEstimator):
             Numbers, dates, booleans, text and categories, with or without missing values.
         y : series, array or frame
         sample_weight : array, optional
-            A row of whole-number weight k acts as k rows. Other weights, and all weights beside `groups`, are
-            importances of any scale.
+            Importances or counts, as `weighting` says.
         groups : array, optional
             Trees draw whole groups, such as one person's samples, so out-of-bag results hold for new ones.
+            They are looked for in the `metadata` of a frame from `read_abundance`, unless this is False.
         """
         n_trees = require_integer("n_estimators", self.n_estimators, 1, MOST_TREES)
         columns = self._training_columns(X, y)
@@ -109,7 +117,10 @@ class ConditionalForest(TableEstimator):
             )
         response = self._read_response(y, columns.n_rows)
         own = Columns(columns.schema, copy.deepcopy(columns.values))
-        training = Training.of(own, response, self.scores, sample_weight, groups=groups)
+        design = design_of(X, y, response, sample_weight, groups, False, False)
+        training = Training.of(
+            own, response, self.scores, sample_weight, weighting=self.weighting, design=design
+        )
         training.response.require_two_classes()
         recipe = self._checked_recipe(training)
         losses = recipe.trials(n_trees, self.n_jobs, self.progress) if self.max_features == "oob" else {}
@@ -119,7 +130,7 @@ class ConditionalForest(TableEstimator):
         predicted = np.empty((columns.n_rows, forest.width))
         predicted[training.kept] = recipe.out_of_bag(forest, self.n_jobs)
 
-        self._forest, self._recipe = forest, recipe
+        self._forest, self._recipe, self._groups = forest, recipe, design.groups
         self._importances: dict[bool, pd.DataFrame] = {}
         self.max_features_, self.max_features_losses_ = recipe.max_features, losses
         self._remember(columns.schema)
@@ -156,9 +167,8 @@ class ConditionalForest(TableEstimator):
         training = self._recipe.training
         if training.weights is not None and training.weights_are_frequencies and not known.all():
             warnings.warn(
-                f"{(~known).sum():,} rows are in every tree, because a whole-number weight counts as that "
-                "many rows. Out-of-bag scores and importance leave them out. If the weights only express "
-                "emphasis, divide them by their sum.",
+                f"{(~known).sum():,} rows are in every tree, because their weights count as so many rows. "
+                "Out-of-bag scores and importance leave them out.",
                 stacklevel=3,
             )
 

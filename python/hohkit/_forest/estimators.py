@@ -3,10 +3,11 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 
 from hohkit._checks import require_number
+from hohkit._estimator import TableClassifier
 from hohkit._parallel import running
 from hohkit._training import Response
 
@@ -21,7 +22,7 @@ _SIZE = """Parameters
         "oob" picks the count by the out-of-bag loss of trial forests, which pays on wide tables."""
 
 
-class ConditionalForestClassifier(ClassifierMixin, ConditionalForest):
+class ConditionalForestClassifier(TableClassifier, ConditionalForest):
     __doc__ = f"""A forest of conditional inference trees for classes.
 
     {_SIZE}
@@ -49,6 +50,7 @@ class ConditionalForestClassifier(ClassifierMixin, ConditionalForest):
         bootstrap: bool = False,
         sample_fraction: float | None = None,
         scores: str = "rank",
+        weighting: str = "importance",
         random_state: Any = 0,
         n_jobs: int | None = -1,
         progress: bool = True,
@@ -63,6 +65,7 @@ class ConditionalForestClassifier(ClassifierMixin, ConditionalForest):
             bootstrap=bootstrap,
             sample_fraction=sample_fraction,
             scores=scores,
+            weighting=weighting,
             random_state=random_state,
             n_jobs=n_jobs,
             progress=progress,
@@ -111,14 +114,15 @@ class ConditionalForestRegressor(MultiOutputMixin, RegressorMixin, ConditionalFo
         return Response.of_numbers(y, n_rows)
 
     def _from_core(self, predicted: np.ndarray) -> np.ndarray:
-        numbers = np.ldexp(predicted, self._recipe.training.response.exponents())
+        numbers = self._recipe.training.response.from_scores(predicted)
         return numbers[:, 0] if numbers.shape[1] == 1 else numbers
 
     def _record_out_of_bag(
         self, predicted: np.ndarray, known: np.ndarray, response: Response, weights: Any
     ) -> None:
         self.oob_prediction_ = predicted
-        pair = (np.ldexp(values[known], -response.exponents()) for values in (response.values, predicted))
+        scored = response.values[known], predicted[known].reshape(-1, len(response.names))
+        pair = map(response.to_scores, scored)
         self.oob_score_ = float(r2_score(*pair, sample_weight=weights)) if known.sum() > 1 else np.nan
 
     def predict(self, X: Any) -> np.ndarray:
@@ -137,4 +141,4 @@ class ConditionalForestRegressor(MultiOutputMixin, RegressorMixin, ConditionalFo
         probabilities = [require_number("quantiles", value, 0, 1) for value in np.ravel(quantiles)]
         with running(self.n_jobs, self.progress, "Rows", columns.n_rows) as runner:
             found = self._forest.predict_quantiles(self._recipe, columns, probabilities, runner)
-        return np.ldexp(found, response.exponents()).reshape(columns.n_rows, *np.shape(quantiles))
+        return response.from_scores(found).reshape(columns.n_rows, *np.shape(quantiles))

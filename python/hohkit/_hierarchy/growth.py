@@ -9,6 +9,7 @@ import numpy as np
 
 from hohkit._conditions import Branch, branches
 from hohkit._core import Trees
+from hohkit._data.design import Design
 from hohkit._training import Response, Training
 from hohkit._tree import engine
 from hohkit._tree.engine import GrownTree, TreeOptions
@@ -105,8 +106,7 @@ class Growth:
             Response("classes", (evidence.response,), labels.astype(np.uint32), classes),
             self.options.scores,
             None if evidence.weights is None else evidence.weights[rows],
-            importance=True,
-            groups=None if evidence.articles is None else evidence.articles[rows],
+            design=Design.of(None, len(rows), None if evidence.articles is None else evidence.articles[rows]),
         )
 
     def _grafted(self, root: Node, first: int, grown: GrownTree, data: Training, n_looks: int) -> list[Node]:

@@ -1,5 +1,6 @@
 """The kinds of response, and the scores that each gives the linear statistic."""
 
+import warnings
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
@@ -10,6 +11,7 @@ import pandas as pd
 from hohkit._checks import listing
 from hohkit._columns import ColumnType, as_frame, as_series
 from hohkit._columns.frames import is_frame
+from hohkit._data.spelling import respelled, respelling_note, respellings
 
 from .survival import logrank_scores
 
@@ -26,6 +28,8 @@ class Response:
     classes: np.ndarray = field(default_factory=lambda: np.empty(0))
     #: For ordered classes: each one's position among all levels, used or not.
     positions: np.ndarray | None = None
+    #: For numbers: what is taken off each column, so that an offset does not swamp its squares.
+    offsets: np.ndarray | float = 0.0
 
     @classmethod
     def of_classes(cls, y: Any, n_rows: int) -> Self:
@@ -35,7 +39,9 @@ class Response:
             raise TypeError(
                 f"Unknown label type: the response {series.name!r} mixes types: {listing(series.unique())}."
             )
-        codes, found = pd.factorize(series.infer_objects())
+        if changes := respellings(series):
+            warnings.warn(respelling_note(series.name, changes), stacklevel=4)
+        codes, found = pd.factorize(respelled(series, changes).infer_objects())
         classes, places = np.unique(np.asarray(found), return_inverse=True)
         if (
             classes.dtype.kind in "fc"
@@ -58,7 +64,11 @@ class Response:
     @classmethod
     def of_numbers(cls, y: Any, n_rows: int) -> Self:
         columns = _columns_of(y, n_rows)
-        return cls("numbers", tuple(column.name for column in columns), _numbers(columns))
+        values = _numbers(columns)
+        low, high = values.min(axis=0), values.max(axis=0)
+        # Subtraction is exact among numbers within a factor of two, and others have no offset to speak of.
+        offsets = np.where(high / 2 <= low, low, np.where(low / 2 >= high, high, 0.0))
+        return cls("numbers", tuple(column.name for column in columns), values, offsets=offsets)
 
     @classmethod
     def of_survival(cls, y: Any, n_rows: int) -> Self:
@@ -109,11 +119,24 @@ class Response:
             return self.positions[self.values][:, None]
         if self.kind == "survival":
             return logrank_scores(self.values[:, 0], self.values[:, 1], weights)[:, None]
-        return np.ascontiguousarray(np.ldexp(self.values, -self.exponents()))
+        return np.ascontiguousarray(self.to_scores(self.values))
+
+    def to_scores(self, numbers: np.ndarray) -> np.ndarray:
+        return np.ldexp(numbers - self.offsets, -self.exponents())
+
+    def from_scores(self, scores: np.ndarray) -> np.ndarray:
+        return np.ldexp(scores, self.exponents()) + self.offsets
+
+    def first_column(self) -> pd.Series:
+        """The classes, or the first number, or the event: what groups are judged by."""
+        values = (
+            self.classes[self.values] if len(self.classes) else self.values[:, int(self.kind == "survival")]
+        )
+        return pd.Series(values, name=self.names[0])
 
     def exponents(self) -> np.ndarray:
         """The powers of two that bring each column near 1, so that squares neither overflow nor vanish."""
-        return np.frexp(np.abs(self.values).max(axis=0))[1]
+        return np.frexp(np.abs(self.values - self.offsets).max(axis=0))[1]
 
 
 def _columns_of(y: Any, n_rows: int) -> list[pd.Series]:

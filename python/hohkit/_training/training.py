@@ -1,13 +1,17 @@
 """Everything that trees and forests learn from, checked and ready for the core."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
-from hohkit._checks import require_choice
+from hohkit._checks import listing, require_choice
 from hohkit._columns import Columns, ColumnType, as_series
+from hohkit._data.adjustment import Adjusted, needs_regression
+from hohkit._data.design import Design
+from hohkit._data.pairing import metadata_of, require_same_order
+from hohkit._data.roles import find_design
 
 from .response import Response
 
@@ -27,6 +31,8 @@ class Training:
     groups: np.ndarray | None
     #: Which of the caller's rows these are.
     kept: np.ndarray
+    #: What tests take for the response's scores, where covariates or blocks had to be regressed out.
+    residuals: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -36,39 +42,66 @@ class Training:
         scores: str = "rank",
         sample_weight: Any = None,
         *,
-        importance: bool = False,
-        blocks: Any = None,
-        groups: Any = None,
+        weighting: str = "importance",
+        design: Design | None = None,
     ) -> Self:
-        """Whole-number weights are frequencies, unless `importance` says otherwise or there are groups."""
         require_choice("scores", scores, ("rank", "raw"))
-        n_rows = columns.n_rows
-        weights = None if sample_weight is None else _weights(sample_weight, n_rows)
-        kept = np.ones(n_rows, bool) if weights is None else weights > 0
+        require_choice("weighting", weighting, ("importance", "counts"))
+        design = design or Design()
+        weights = None if sample_weight is None else _weights(sample_weight, columns.n_rows)
+        kept = np.ones(columns.n_rows, bool) if weights is None else weights > 0
         if weights is not None and not kept.all():
             columns, response, weights = columns.take(kept), response.take(kept), weights[kept]
+            design = design.take(kept)
 
-        frequencies = (
-            not importance and groups is None and (weights is None or bool((weights % 1 == 0).all()))
-        )
-        if weights is not None and not frequencies:
+        counts = weighting == "counts"
+        if weights is not None and counts:
+            _require_counts(weights, design)
+        elif weights is not None:
             weights = np.maximum(weights / weights.max(), 1e-30)
             weights /= weights.mean()
-        if weights is not None and weights.sum() > _LARGEST_TOTAL_FREQUENCY:
-            raise ValueError(
-                f"Whole-number weights count rows, and may sum to {_LARGEST_TOTAL_FREQUENCY:g} at most."
-            )
         if weights is not None and (weights == 1).all():
             weights = None
 
         ranked = np.full(len(columns.names), scores == "rank")
         ranked[[j for j, type_ in columns.schema.types.items() if type_.kind == "ordered"]] = False
-        codes = _codes(blocks, "blocks", kept), _codes(groups, "groups", kept)
-        return cls(columns, response, ranked, weights, frequencies, *codes, kept)
+        blocks, groups = (None if part is None else part.codes for part in (design.blocks, design.groups))
+        residuals = None
+        if needs_regression(design):
+            plain = response.scores(weights)
+            matrix = np.eye(plain[1])[plain[0], 1:] if isinstance(plain, tuple) else plain
+            adjusted = Adjusted.of(matrix, design)
+            residuals, blocks = np.ascontiguousarray(adjusted.scores), adjusted.strata
+        return cls(columns, response, ranked, weights, counts, blocks, groups, kept, residuals)
 
     @property
     def response_scores(self) -> tuple[np.ndarray, int] | np.ndarray:
-        return self.response.scores(self.weights)
+        return self.response.scores(self.weights) if self.residuals is None else self.residuals
+
+
+def design_of(X: Any, y: Any, response: Response, sample_weight: Any, *roles: Any) -> Design:
+    """An estimator's groups, blocks and covariates. Those that are None are looked for in X's metadata."""
+    require_same_order(X, y, "y")
+    require_same_order(X, sample_weight, "sample_weight")
+    if metadata_of(X) is None:
+        return Design.of(X, len(response.values), *roles)
+    design = find_design(X, response.first_column(), *roles, in_predictors=False)
+    if design.guessed:
+        # An estimator has no headline to say it in.
+        warnings.warn(" ".join([design.sentence(), *design.notes()]), stacklevel=3)
+    return design
+
+
+def _require_counts(weights: np.ndarray, design: Design) -> None:
+    if (weights % 1).any():
+        examples = listing(weights[weights % 1 > 0], 3)
+        raise ValueError(f"With weighting='counts' the weights must be whole numbers, not {examples}.")
+    if weights.sum() > _LARGEST_TOTAL_FREQUENCY:
+        raise ValueError(f"Weights that count rows may sum to {_LARGEST_TOTAL_FREQUENCY:g} at most.")
+    if (design.groups or design.covariates is not None) and (weights != 1).any():
+        raise ValueError(
+            "Weights that count rows go with neither groups nor covariates. Repeat the rows instead."
+        )
 
 
 def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
@@ -87,14 +120,3 @@ def _weights(sample_weight: Any, n_rows: int) -> np.ndarray:
     if not weights.any():
         raise ValueError(f"{name} is zero in every row. At least one weight must be non-zero.")
     return weights
-
-
-def _codes(labels: Any, name: str, kept: np.ndarray) -> np.ndarray | None:
-    if labels is None:
-        return None
-    series = as_series(labels, name, len(kept))
-    codes = pd.factorize(series[kept])[0]
-    if (codes < 0).any():
-        source = name if series.name == name else f"{name} (column {series.name!r})"
-        raise ValueError(f"{source} is missing in {(codes < 0).sum():,} rows. Give every row a label.")
-    return codes.astype(np.uint32)

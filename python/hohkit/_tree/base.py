@@ -11,9 +11,9 @@ from hohkit._ensemble.nodes import MISSING_RIGHT
 from hohkit._estimator import TableEstimator
 from hohkit._files import PathLike
 from hohkit._parallel import running
-from hohkit._training import Response, Training
+from hohkit._training import Response, Training, design_of
 
-from .engine import GrownTree, TreeOptions, grow
+from .engine import GrownTree, TreeOptions, grow, why_leaf
 from .rules import incomplete_columns, rule_table, tree_text
 
 if TYPE_CHECKING:
@@ -38,6 +38,8 @@ PARAMETERS = """
         The smallest share of its node on each side of a split.
     max_depth : int, optional
         The most splits on a path.
+    weighting : {"importance", "counts"}
+        Importance weights say how much each row matters, on any scale. A count of k stands for k rows.
     random_state, n_jobs, progress
         The seed, the number of threads, and whether a long fit shows a progress bar.
 
@@ -52,6 +54,9 @@ PARAMETERS = """
 
 
 class ConditionalTree(TableEstimator):
+    weighting = "importance"
+    _why_unsplit = "no feature passes the test"
+
     def __init__(
         self,
         alpha: float = 0.05,
@@ -64,6 +69,7 @@ class ConditionalTree(TableEstimator):
         min_leaf_fraction: float = 0.01,
         max_depth: int | None = None,
         *,
+        weighting: str = "importance",
         random_state: Any = 0,
         n_jobs: int | None = -1,
         progress: bool = True,
@@ -77,6 +83,7 @@ class ConditionalTree(TableEstimator):
         self.min_samples_leaf = min_samples_leaf
         self.min_leaf_fraction = min_leaf_fraction
         self.max_depth = max_depth
+        self.weighting = weighting
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.progress = progress
@@ -87,7 +94,15 @@ class ConditionalTree(TableEstimator):
     def _summarise_leaves(self) -> None:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, blocks: Any = None, groups: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        blocks: Any = None,
+        groups: Any = None,
+        covariates: Any = None,
+    ) -> Self:
         """Grow the tree.
 
         Parameters
@@ -96,16 +111,24 @@ class ConditionalTree(TableEstimator):
             Numbers, dates, booleans, text and categories, with or without missing values.
         y : series, array or frame
         sample_weight : array, optional
-            A row of whole-number weight k acts as k rows. Other weights are importances of any scale.
+            Importances or counts, as `weighting` says.
         blocks : array, optional
             Rows are only compared within a block, such as a study or a site.
         groups : array, optional
             Rows of one group, such as the samples of one person, need not be independent.
+        covariates : frame or series, optional
+            Known causes, such as age. A split must hold given them.
+
+        The last three may also name columns of the `metadata` of a frame from `read_abundance`, where they
+        are looked for by default. False says that there are none.
         """
         options = TreeOptions(**{field.name: getattr(self, field.name) for field in fields(TreeOptions)})
         columns = self._training_columns(X, y)
         response = self._read_response(y, columns.n_rows)
-        training = Training.of(columns, response, self.scores, sample_weight, blocks=blocks, groups=groups)
+        design = design_of(X, y, response, sample_weight, groups, blocks, covariates)
+        training = Training.of(
+            columns, response, self.scores, sample_weight, weighting=self.weighting, design=design
+        )
         training.response.require_two_classes()
         self._grown = grow(training, options, self.random_state, self.n_jobs, self.progress)
         self._trees, self._response, self._weights = self._grown.trees, training.response, training.weights
@@ -113,6 +136,7 @@ class ConditionalTree(TableEstimator):
         self.splits_ = self._split_table(self._grown)
         self.n_leaves_ = len(self.splits_) + 1
         self._incomplete = incomplete_columns(training.columns, self._grown)
+        self._why_unsplit = why_leaf(self._grown, 0, training, options)
         self._summarise_leaves()
         return self
 

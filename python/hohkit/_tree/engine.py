@@ -1,5 +1,6 @@
 """Calls of the core that grow trees."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,8 @@ from hohkit._parallel import Runner, running, spread
 from hohkit._training import Training
 
 MOST_PERMUTATIONS = 10_000_000
+# Three groups against three have 20 arrangements, the fewest that could reach 5%.
+_FEWEST_TESTABLE_GROUPS = 7
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,8 @@ class GrownTree:
     #: By training row.
     leaves: np.ndarray
     findings: dict[str, np.ndarray]
+    #: By node: why it is a leaf, as `why_leaf` reads it. Empty for an inner node.
+    stops: Sequence[str] = ()
 
 
 def grow(
@@ -79,6 +84,40 @@ def grow(
     options.require_reachable_alpha()
     with running(n_jobs, progress, "Shuffles") as runner:
         return GrownTree(**_core.grow_tree(training, options, keep_findings, seed_of(random_state), runner))
+
+
+def why_leaf(
+    grown: GrownTree,
+    node: int,
+    training: Training,
+    options: TreeOptions,
+    row: str = "row",
+    column: str = "feature",
+) -> str:
+    """The true reason that a node did not split, as a clause. `row` and `column` are the nouns to use."""
+    stop, rows = grown.stops[node], grown.leaves == node
+    if stop == "too deep":
+        return f"max_depth={options.max_depth} allows no further split"
+    if stop == "too few rows":
+        needed = max(options.min_samples_split, 2 * options.min_samples_leaf)
+        return f"there are too few {row}s to test ({grown.sizes[node]:,.0f}, where a split needs {needed:,})"
+    if stop == "no legal cut":
+        return f"a {column} passes the test, but no cut of it leaves enough {row}s on both sides"
+    if stop == "nothing to test":
+        values = training.response.values[rows]
+        if (values == values[0]).all():
+            return f"all {row}s have the same response"
+        if training.blocks is None:
+            return (
+                f"no {column} varies enough to leave {options.min_samples_leaf} {row}s on both sides of a cut"
+            )
+        return f"within blocks, either the response does not vary or no {column} varies enough to be cut"
+    n_groups = None if training.groups is None else len(np.unique(training.groups[rows]))
+    if n_groups is not None and n_groups < _FEWEST_TESTABLE_GROUPS:
+        return (
+            f"no {column} passes the test, which has little to go on with only {n_groups} independent units"
+        )
+    return f"no {column} passes the test" if stop else ""
 
 
 def regrow(

@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
+from hohkit._estimator import TableClassifier
 from hohkit._training import Response
 from hohkit._training.survival import concordance, kaplan_meier, logrank_scores, median_time
 
 from .base import PARAMETERS, ConditionalTree
 
 
-class ConditionalTreeClassifier(ClassifierMixin, ConditionalTree):
+class ConditionalTreeClassifier(TableClassifier, ConditionalTree):
     __doc__ = f"""A conditional inference tree for classes.
 
     If `y` is an ordered category, the tests look for a trend along that order. `classes_` is always sorted.
@@ -48,11 +49,9 @@ class ConditionalTreeRegressor(MultiOutputMixin, RegressorMixin, ConditionalTree
         return Response.of_numbers(y, n_rows)
 
     def _summarise_leaves(self) -> None:
-        exponents, weights = self._response.exponents(), np.maximum(self._leaf_sums(), np.finfo(float).tiny)
-        means = [
-            self._leaf_sums(column) / weights for column in np.ldexp(self._response.values, -exponents).T
-        ]
-        self._means = np.ldexp(np.column_stack(means), exponents)
+        response, weights = self._response, np.maximum(self._leaf_sums(), np.finfo(float).tiny)
+        means = [self._leaf_sums(column) / weights for column in response.to_scores(response.values).T]
+        self._means = response.from_scores(np.column_stack(means))
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean response in each row's leaf: a vector for one response, and a matrix for several."""

@@ -81,7 +81,7 @@ def tree_text(tree: Any) -> str:
     entries = [
         [f"[{at}] {node.label} ({node.size}): {node.split or node.outcome}"] for at, node in enumerate(nodes)
     ]
-    unsplit = "\nNo split: no feature passes the test." if len(nodes) == 1 else ""
+    unsplit = f"\nNo split: {tree._why_unsplit}." if len(nodes) == 1 else ""
     return f"{tree!r}\n{outline([node.parent for node in nodes], entries)}{unsplit}"
 
 

@@ -3,7 +3,7 @@
 use hohkit_core::inference::{self, Finding, Method, TestOptions};
 use hohkit_core::random::Seed;
 use hohkit_core::simd::Width;
-use hohkit_core::tree::{self, TreeOptions};
+use hohkit_core::tree::{self, Stop, TreeOptions};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -96,6 +96,15 @@ fn grow_tree<'py>(
     out.set_item("findings", findings)?;
     out.set_item("sizes", PyArray1::from_iter(py, grown.nodes.iter().map(|node| node.size)))?;
     out.set_item("depths", PyArray1::from_iter(py, grown.nodes.iter().map(|node| node.depth as i64)))?;
+    let stop = |node: &tree::NodeRecord| match node.stop {
+        None => "",
+        Some(Stop::TooFewRows) => "too few rows",
+        Some(Stop::TooDeep) => "too deep",
+        Some(Stop::NothingToTest) => "nothing to test",
+        Some(Stop::NotSignificant) => "not significant",
+        Some(Stop::NoLegalCut) => "no legal cut",
+    };
+    out.set_item("stops", Vec::from_iter(grown.nodes.iter().map(stop)))?;
     out.set_item("leaves", grown.leaves.into_pyarray(py))?;
     out.set_item("trees", Trees { trees: vec![grown.tree], n_features })?;
     Ok(out)

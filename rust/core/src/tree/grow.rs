@@ -26,8 +26,19 @@ pub struct TreeOptions {
     pub keep_findings: bool,
 }
 
+/// Why a node is a leaf.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    TooFewRows,
+    TooDeep,
+    NothingToTest,
+    NotSignificant,
+    NoLegalCut,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct NodeRecord {
+    pub stop: Option<Stop>,
     /// Rows, counting their frequencies.
     pub size: f64,
     pub depth: usize,
@@ -82,9 +93,11 @@ fn examine(
     job: &Job,
 ) -> Result<(NodeRecord, Option<Division>)> {
     let (subset, sample) = (data.subset(rows), &data.sample);
-    let mut record = NodeRecord { size: subset.size, depth, findings: Vec::new() };
-    if subset.size < options.min_samples_split || depth >= options.max_depth {
-        return Ok((record, None));
+    let mut record = NodeRecord { stop: None, size: subset.size, depth, findings: Vec::new() };
+    if depth >= options.max_depth {
+        return Ok((NodeRecord { stop: Some(Stop::TooDeep), ..record }, None));
+    } else if subset.size < options.min_samples_split.max(2.0 * options.min_samples_leaf) {
+        return Ok((NodeRecord { stop: Some(Stop::TooFewRows), ..record }, None));
     }
     let min_leaf = options.min_samples_leaf.max((options.min_leaf_fraction * subset.size).ceil());
     let goal =
@@ -102,6 +115,11 @@ fn examine(
         let (feature, mut known) = (&data.features[finding.feature], Known::default());
         let known = known.narrow(feature, &subset, sample.response, sample.weights.weighting())?;
         Some((*finding, cutter.cut(feature, known, cut_options)?))
+    });
+    record.stop = chosen.is_none().then(|| match findings.first() {
+        None => Stop::NothingToTest,
+        Some(best) if best.p(options.adjust) < options.alpha => Stop::NoLegalCut,
+        Some(_) => Stop::NotSignificant,
     });
     record.findings =
         if options.keep_findings { findings } else { chosen.iter().map(|chosen| chosen.0).collect() };

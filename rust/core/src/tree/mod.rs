@@ -5,5 +5,5 @@ pub(crate) mod cut;
 mod grow;
 mod regrow;
 
-pub use grow::{GrownTree, NodeRecord, TreeOptions, grow};
+pub use grow::{GrownTree, NodeRecord, Stop, TreeOptions, grow};
 pub use regrow::regrow;

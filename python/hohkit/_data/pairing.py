@@ -1,0 +1,42 @@
+"""Pairs the rows of X with what is known about them."""
+
+from typing import Any
+
+import pandas as pd
+
+from hohkit._columns import as_series
+
+
+def require_same_order(X: Any, values: Any, name: str) -> None:
+    """Refuse values whose index names X's rows in another order: pairing by position would scramble them."""
+    pandas = pd.Series, pd.DataFrame
+    if not (isinstance(X, pandas) and isinstance(values, pandas)) or len(X) != len(values):
+        return
+    own, other = X.index, values.index
+    if own.equals(other) or own.nlevels != other.nlevels:
+        return
+    shared = other.isin(own)
+    # Row numbers overlap by chance, as after a filter, so only a full match tells. Names do not.
+    if own.dtype.kind in "iu" and not (shared.all() and own.isin(other).all()):
+        return
+    if shared.mean() > 0.5 and (own.to_numpy() != other.to_numpy())[shared].any():
+        raise ValueError(
+            f"The index of {name} holds the labels of X's rows in another order. To pair them by label, pass "
+            f"{name}.loc[X.index]. To pair them by position, pass {name}.to_numpy()."
+        )
+
+
+def paired(X: Any, values: Any, name: str, n_rows: int) -> pd.Series:
+    """One value for each of X's rows."""
+    require_same_order(X, values, name)
+    return as_series(values, name, n_rows)
+
+
+def metadata_of(X: Any) -> pd.DataFrame | None:
+    """What a frame from `read_abundance` knows about its samples, in the order of its rows."""
+    metadata = vars(X).get("metadata") if isinstance(X, pd.DataFrame) else None
+    if not isinstance(metadata, pd.DataFrame) or metadata.columns.empty:
+        return None
+    if metadata.index.equals(X.index):
+        return metadata
+    return metadata.loc[X.index] if metadata.index.is_unique and X.index.isin(metadata.index).all() else None

@@ -1,0 +1,90 @@
+"""The rules for spellings and for the positive class."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hohkit as hk
+from hohkit._data.labels import positive_position
+from hohkit._data.spelling import level_keys, respelled
+
+
+@pytest.mark.parametrize(
+    "spellings",
+    [
+        ["North America", "North-America", "north_america", " North  America", "North–America"],
+        ["Fresh water", "freshwater"],
+        ["no", "No", "NO"],
+        ["UK", "uk"],
+        ["Day 1", "day1", "Day_1"],
+        ["plants/animals", "Plants / Animals"],
+        [2, 2.0, "2"],
+        ["S", "s"],
+    ],
+)
+def test_spellings_of_one_level_are_one(spellings):
+    assert len(set(level_keys([*spellings, "other"]))) == 2
+
+
+@pytest.mark.parametrize(
+    "levels",
+    [
+        ["AA", "Aa", "aa"],
+        ["AA", "aa"],
+        ["AaBb", "AABb", "aabb"],
+        ["W/w", "W/W", "w/w"],
+        ["A", "a"],
+        ["Co", "CO"],
+        ["CD4+", "CD4-", "CD4"],
+        ["CD4-CD8+", "CD4CD8+"],
+        ["day-1", "day 1"],
+        ["1-2", "12", "1 2", "1.2"],
+        ["<5", ">5", "5"],
+    ],
+)
+def test_different_levels_stay_apart(levels):
+    assert len(set(level_keys(levels))) == len(levels)
+
+
+@pytest.mark.parametrize("dtype", [object, "str", "category"])
+def test_the_commonest_spelling_wins(dtype):
+    column = pd.Series(["Case", "case", "case", "control ", "control", None], dtype=dtype)
+    assert respelled(column).dropna().tolist() == ["case", "case", "case", "control", "control"]
+
+
+@pytest.mark.parametrize(
+    ("positive", "reference"),
+    [
+        ("case", "control"),
+        ("CRC", "Control"),
+        ("Cirrhosis", "Healthy"),
+        ("IBD", "nonIBD"),
+        ("adenoma", "healthy control"),
+        ("detected", "undetected"),
+        ("detected", "not detected"),
+        ("responder", "non-responder"),
+        ("unhealthy", "healthy"),
+        ("HIV+", "HIV-"),
+        ("cancer", "cancer-free"),
+        ("ibd", "n"),
+        ("abnormal", "normal"),
+        ("knockout", "wild type"),
+        ("pear", "apple"),
+        (1, 0),
+        (True, False),
+    ],
+)
+def test_the_reference_is_never_the_positive_class(positive, reference):
+    classes = sorted([positive, reference])
+    assert classes[positive_position(classes)] == positive
+    assert classes[positive_position(classes, reference)] == reference
+
+
+def test_case_and_spaces_do_not_split_a_class():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"a": rng.normal(size=200)})
+    y = np.where(X.a > 0, rng.choice(["case", "case", "Case "], 200), "control")
+    with pytest.warns(UserWarning, match="'Case ' as 'case'"):
+        tree = hk.ConditionalTreeClassifier().fit(X, y)
+    assert tree.classes_.tolist() == ["case", "control"]
+    assert tree.score(X, y) == 1
