@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from . import _thread_share  # noqa: F401 (notes OMP_NUM_THREADS before a Dask cluster can change it)
+
 if TYPE_CHECKING:
     from . import datasets as datasets
     from ._compare import compare_models as compare_models

@@ -1,6 +1,5 @@
 """Where work runs: on this process's threads, or on the workers of a joblib backend."""
 
-import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
@@ -11,6 +10,7 @@ from typing import Any, TypeVar
 
 from . import _core
 from ._checks import require_integer
+from ._thread_share import stated_share
 
 Data = TypeVar("Data")
 Part = TypeVar("Part")
@@ -36,10 +36,8 @@ def thread_count(n_jobs: int | None) -> int:
     if n_jobs > 0:
         return int(n_jobs)
     cores = _core.available_cores()
-    # joblib and Dask state a worker's share of the cores in this variable.
-    share = os.environ.get("OMP_NUM_THREADS", "")
-    if share.isdecimal():
-        cores = min(cores, int(share))
+    if share := stated_share():
+        cores = min(cores, share)
     elif getattr(_active_backend(), "nesting_level", 0):
         cores = 1
     return max(1, cores + 1 + int(n_jobs))
@@ -92,13 +90,15 @@ def spread(
     n_parts = max(1, min(count, _PARTS_PER_WORKER * n_workers))
     spans = list(pairwise(count * part // n_parts for part in range(n_parts + 1)))
     shipment = _Shipment(data)
-    if client := getattr(backend, "client", None):
+    if any(kind.__name__ == "DaskDistributedBackend" for kind in type(backend).__mro__):
         # Every Dask worker gets its copy at the start, so that none is the only holder if it dies.
-        shipment = client.scatter(shipment, broadcast=True, hash=False)
+        shipment = backend.client.scatter(shipment, broadcast=True, hash=False)
     calls = (delayed(_run_part)(task, shipment, start, stop) for start, stop in spans)
+    # A backend that hands over no part before all are done can show no progress.
+    form = "generator" if backend.supports_return_generator else "list"
     parts = []
-    with progress_bar(progress, label, count) as report:
-        for (_, stop), part in zip(spans, Parallel(-1, return_as="generator")(calls), strict=True):
+    with progress_bar(progress and form == "generator", label, count) as report:
+        for (_, stop), part in zip(spans, Parallel(-1, return_as=form)(calls), strict=True):
             parts.append(part)
             if report:
                 report(stop)

@@ -3,16 +3,19 @@
 import multiprocessing
 import os
 import signal
+import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 
 import hohkit as hk
+from hohkit import _core
 from mixed_tables import mixed_table
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and fork")
@@ -81,8 +84,54 @@ def test_threads_work_after_fork():
         assert pool.apply_async(forest_predictions, (0,)).get(60) == before
 
 
-def test_all_cores_means_a_workers_share(monkeypatch):
-    from hohkit._parallel import thread_count
+SHARES = """
+import os, sys
+from distributed import Client
 
-    monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    assert (thread_count(-1), thread_count(3)) == (1, 3)
+def threads():
+    from hohkit._parallel import thread_count
+    return thread_count(-1)
+
+def main():
+    {before}
+    with Client(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as client:
+        print(threads(), client.submit(threads).result())
+
+if __name__ == "__main__":
+    main()
+"""
+
+
+@pytest.mark.parametrize(
+    ("environment", "before", "keeps_to_one"),
+    [
+        ({}, "", False),
+        ({}, "import hohkit", False),
+        ({"OMP_NUM_THREADS": "1"}, "", True),
+        ({}, "os.environ['OMP_NUM_THREADS'] = '1'; import hohkit", True),
+    ],
+)
+def test_a_local_cluster_limits_only_its_workers(environment, before, keeps_to_one, tmp_path):
+    (tmp_path / "shares.py").write_text(SHARES.format(before=before))
+    inherited = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    done = subprocess.run(
+        [sys.executable, "shares.py"],
+        cwd=tmp_path,
+        env=inherited | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.split() == [str(1 if keeps_to_one else _core.available_cores()), "1"], done.stderr
+
+
+def test_a_backend_that_returns_no_generator():
+    class Plain(joblib.parallel.ThreadingBackend):
+        supports_return_generator = False
+        client = "not Dask's"
+
+        def effective_n_jobs(self, n_jobs):
+            return 2
+
+    expected = forest_predictions(0)
+    with joblib.parallel_config(backend=Plain()):
+        assert forest_predictions(0) == expected
