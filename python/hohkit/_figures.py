@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 import matplotlib as mpl
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 
 from ._files import PathLike, written_whole
+from ._labels import printable
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -71,17 +74,35 @@ class Picture(Figure):
 
 def finish(figure: Picture, path: PathLike | None) -> Picture:
     """The last step of every plot method: save the figure if a path is given, and return it."""
+    _make_printable(figure)
     if path is not None:
         if Path(path).suffix.lower() not in FORMATS:
             raise ValueError(f"Cannot draw to {path}: the name must end in {', '.join(FORMATS)}.")
+        # In memory first, as matplotlib's PDF writer hides a full disk behind another error. The limit keeps
+        # a wide picture within the pixels that viewers open.
+        drawn, dpi = BytesIO(), min(200, 16_000 / max(figure.get_size_inches()))
+        figure.savefig(drawn, format=Path(path).suffix[1:].lower(), dpi=dpi)
         with written_whole(path) as scratch:
-            # Keeps a wide picture within the pixels that viewers open.
-            figure.savefig(scratch, dpi=min(200, 16_000 / max(figure.get_size_inches())))
+            scratch.write_bytes(drawn.getvalue())
     return figure
 
 
+@styled
+def _make_printable(figure: Picture) -> None:
+    """Whichever way the figure is saved later, no text in it can break the file."""
+    for axis in figure.findobj(Axis):
+        # An axis writes its labels anew each time that it is drawn.
+        places = axis.get_majorticklocs()
+        labels = axis.get_major_formatter().format_ticks(list(places))
+        if (cleaned := list(map(printable, labels))) != labels:
+            axis.set_ticks(places, cleaned)
+    for text in figure.findobj(Text):
+        text.set_text(printable(text.get_text()))
+
+
 def wrap(text: object, width: int, most_lines: int | None = None) -> str:
-    return textwrap.fill(str(text), width, max_lines=most_lines, placeholder="…")
+    """A sentence in lines. Names go through `short_labels`, which keeps them apart."""
+    return textwrap.fill(printable(text), width, max_lines=most_lines, placeholder="…")
 
 
 @styled
