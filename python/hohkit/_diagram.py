@@ -4,7 +4,7 @@ Lengths are in points, and y runs down the page.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import accumulate, pairwise
@@ -18,6 +18,7 @@ from matplotlib.textpath import text_to_path
 
 from ._conditions import MOST_DRAWN_LEAVES
 from ._figures import GREY, INK, Picture
+from ._labels import printable, shortened
 
 Polygon = list[tuple[float, float]]
 
@@ -35,9 +36,8 @@ _SLACK = 1.05
 _MOST_LINES = 12
 # A comparison stays on one line with its number, and so do counts such as 3 / 1 / 2.
 _UNBROKEN = re.compile(r"((\bp )?[<=>≤]|(?<=\d) /) (?=-?\d)")
+_NUMBERED = re.compile(r"(\[\w+\] )?(.*)", re.DOTALL)
 _GLUE = "\N{NO-BREAK SPACE}"
-# Control characters have no glyph, and would break an SVG file.
-_BLANKS = re.compile(r"[\x00-\x20\x7f-\x9f]+")
 
 
 @dataclass(frozen=True)
@@ -107,11 +107,19 @@ def lay_out(
         depth = depths[number] = depths[card.parent] + 1
         needed = max(text_width(card.title, bold=True), *map(text_width, [card.footer, *card.details])) + 1
         rooms[depth] = min(most_width - 2 * PAD, max(rooms.get(depth, LEAST_ROOM), needed))
+    # Only a text that fills the widest box is shortened.
+    footers = _shortened([card.footer for card in cards], most_width - 2 * PAD, False, _MOST_LINES)
+    numbers, names = zip(*(_NUMBERED.findall(card.title)[0] for card in cards), strict=True)
+    # Room is left for the number, without which titles must differ too.
+    titles = _shortened(names, most_width - 2 * PAD, True, _MOST_LINES - 1)
     boxes: list[Box] = []
     for number, card in enumerate(cards):
         room = max(rooms.values()) if even else rooms[depths[number]]
         details = [line for detail in card.details for line in wrapped(detail, room)]
-        title, footer = wrapped(card.title, room, bold=True), wrapped(card.footer, room)
+        title, footer = (
+            _lines(numbers[number] + titles[number], room, True),
+            _lines(footers[number], room, False),
+        )
         boxes.append(Box(card, title, details, footer, room + 2 * PAD, left))
         if card.parent >= 0:
             boxes[-1].left = boxes[card.parent].right + _GAP_ACROSS
@@ -202,8 +210,7 @@ def _entry_width(lines: list[str]) -> float:
 
 def _legend_places(names: list[str], width: float) -> list[tuple[float, float, list[str]]]:
     places, x, y = [], 0.0, 0.0
-    for name in names:
-        lines = wrapped(name, width - 2 * LINE, most_lines=1)
+    for lines in wrapped_apart(names, width - 2 * LINE, most_lines=1):
         length = _entry_width(lines)
         if x and x + length > width:
             x, y = 0.0, y + LINE + 2
@@ -214,24 +221,30 @@ def _legend_places(names: list[str], width: float) -> list[tuple[float, float, l
 
 def wrapped(text: str, width: float, *, bold: bool = False, most_lines: int = _MOST_LINES) -> list[str]:
     """Lines no wider than `width`, broken at spaces or underscores, else at punctuation, else anywhere."""
-    text = _BLANKS.sub(" ", text).strip().replace(" <= ", " ≤ ")
-    text = _UNBROKEN.sub(lambda found: found[0].replace(" ", _GLUE), text)
-    return [line.replace(_GLUE, " ") for line in _lines(text, width, bold, most_lines)]
+    return wrapped_apart([text], width, bold=bold, most_lines=most_lines)[0]
 
 
-def _lines(rest: str, width: float, bold: bool, most_lines: int) -> list[str]:
+def wrapped_apart(
+    names: Iterable[Hashable], width: float, *, bold: bool = False, most_lines: int = _MOST_LINES
+) -> list[list[str]]:
+    """The same for several names, which stay different however they are shortened."""
+    return [_lines(label, width, bold) for label in _shortened(names, width, bold, most_lines)]
+
+
+def _shortened(names: Iterable[Hashable], width: float, bold: bool, most_lines: int) -> list[str]:
+    return shortened(names, lambda text: len(_lines(text, width, bold)) <= most_lines, roomy=most_lines > 1)
+
+
+def _lines(text: str, width: float, bold: bool) -> list[str]:
+    rest = _UNBROKEN.sub(lambda found: found[0].replace(" ", _GLUE), text.replace(" <= ", " ≤ "))
     lines: list[str] = []
     while rest:
-        last = len(lines) == most_lines - 1
-        fits = _letters_that_fit(rest, width, bold)
-        if fits == len(rest):
-            return [*lines, rest]
-        if last:
-            return [*lines, rest[: _letters_that_fit(rest, width - text_width("…", bold), bold)] + "…"]
-        end = max(rest.rfind(" ", 0, fits + 1), rest.rfind("_", 1, fits) + 1)
+        end = fits = _letters_that_fit(rest, width, bold)
+        if fits < len(rest):
+            end = max(rest.rfind(" ", 0, fits + 1), rest.rfind("_", 1, fits) + 1)
         if end <= 0:
             end = max(rest.rfind(mark, 1, fits) for mark in "-/.|") + 1 or fits
-        lines.append(rest[:end])
+        lines.append(rest[:end].replace(_GLUE, " "))
         rest = rest[end:].lstrip(" ")
     return lines
 
@@ -245,7 +258,7 @@ def _letters_that_fit(text: str, width: float, bold: bool) -> int:
 
 
 def text_width(text: str, bold: bool = False) -> float:
-    return sum(_advance(letter, bold) for letter in _BLANKS.sub(" ", text))
+    return sum(_advance(letter, bold) for letter in printable(text).replace("\n", " "))
 
 
 @cache

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hohkit._figures import BLUE, GREY, INK, PALE, Picture, finish, styled, wrap
+from hohkit._figures import BLUE, GREY, INK, PALE, Picture, finish, styled
 from hohkit._files import PathLike
+from hohkit._labels import short_labels
 
 from .learners import BASELINE, LEARNERS
 from .metrics import METRICS
@@ -36,7 +37,7 @@ def draw(result: "ModelComparison", metric: str, path: PathLike | None) -> Pictu
     scores.set_ylim(len(rows) - 0.4, -0.6)
     better = "higher" if METRICS[metric].sign > 0 else "lower"
     scores.set_xlabel(f"{METRICS[metric].title} on held-out rows ({better} is better)")
-    scores.set_title(wrap(f"Predicting {result.response}", 60, 2), loc="left")
+    scores.set_title(short_labels([f"Predicting {result.response}"], 60, 2)[0], loc="left")
 
     seconds = result.times.set_index("model")["seconds"][ranking.index]
     bars = times.barh(rows, seconds, height=0.55, color=PALE)

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hohkit._files import PathLike
+from hohkit._labels import printable
 from hohkit._parallel import running
 from hohkit._report import Report, Reportable
 from hohkit._saved import Saved
@@ -240,15 +241,15 @@ class Explanation(Saved, Reportable):
         import networkx as nx
 
         selection, labels = self._selection, self._short_names()
-        graph = nx.Graph(predicts=selection.candidates.outcome.quantity)
+        graph = nx.Graph(predicts=printable(selection.candidates.outcome.quantity))
         names: dict[int, str] = {}
         for (at, _), node in zip(selection.links("nodes"), self.nodes.to_dict("records"), strict=True):
             feature, level = node["feature"], node["level"]
-            names[at] = f"{feature}: {level}"
+            names[at] = printable(f"{feature}: {level}")
             while names[at] in graph:
                 names[at] += "'"
-            texts = {"feature": str(feature), "level": str(level), "label": f"{labels[feature]}: {level}"}
-            graph.add_node(names[at], **node | texts)
+            texts = {"feature": feature, "level": level, "label": f"{labels[feature]}: {level}"}
+            graph.add_node(names[at], **node | {key: printable(text) for key, text in texts.items()})
         figures = self.edges[["importance", "influence", "p_interaction"]].to_dict("records")
         for (a, b), edge in zip(selection.links("edges"), figures, strict=True):
             passes = edge["p_interaction"] <= selection.thresholds.for_interactions

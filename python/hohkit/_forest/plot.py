@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from hohkit._figures import BLUE, GREY, ORANGE, PALE, Picture, finish, styled, wrap
+from hohkit._figures import BLUE, GREY, ORANGE, PALE, Picture, finish, styled
 from hohkit._files import PathLike
+from hohkit._labels import short_labels
 
 
 @styled
@@ -14,7 +15,7 @@ def plot_importance(
     """One row for each feature that is among the `top` in any table, and one point in it for each table."""
     best = pd.concat([table["importance"] for table in tables.values()], axis=1).max(axis=1)
     shown = best.nlargest(top).index
-    labels = [wrap(name, 42, 2) for name in next(iter(tables.values()))["feature"][shown]]
+    labels = short_labels(next(iter(tables.values()))["feature"][shown], 42, 2)
     row_height = 0.34 if len(tables) > 1 or any("\n" in label for label in labels) else 0.24
     figure = Picture(figsize=(7, 1.1 + row_height * len(shown)), layout="constrained")
     axes = figure.subplots()

@@ -8,8 +8,9 @@ from matplotlib.axes import Axes
 
 from hohkit._columns import Schema
 from hohkit._columns.kinds import level_text
-from hohkit._figures import BLUE, GREY, PALE, VERMILION, Picture, finish, styled, wrap
+from hohkit._figures import BLUE, GREY, PALE, VERMILION, Picture, finish, styled
 from hohkit._files import PathLike
+from hohkit._labels import short_labels
 
 _MOST_TERMS, _MOST_PANELS, _PANELS_A_ROW = 40, 24, 4
 _MOST_LEVELS = 12
@@ -26,7 +27,7 @@ def plot_coefficients(summary: pd.DataFrame, path: PathLike | None) -> Picture:
     axes.axvline(0, color=PALE, zorder=0)
     axes.hlines(rows, effects - reach, effects + reach, colors=colours, alpha=0.35, linewidth=4)
     axes.scatter(effects, rows, c=colours, s=16, zorder=3)
-    axes.set_yticks(rows, [wrap(term, 40, 1) for term in shown["term"]])
+    axes.set_yticks(rows, short_labels(shown["term"], 40))
     axes.set_xlabel("Change in log-odds for one standard deviation, or from the first level")
     cut = f"The {len(shown)} largest of {len(used)} terms. " if len(shown) < len(used) else ""
     axes.set_title(f"{cut}Bars: two spreads across draws, not confidence intervals", size=8, color=GREY)
@@ -40,10 +41,11 @@ def plot_responses(curves: pd.DataFrame, schema: Schema, path: PathLike | None) 
     n_columns = max(1, min(_PANELS_A_ROW, len(shown)))
     n_rows = max(1, ceil(len(shown) / n_columns))
     figure = Picture(figsize=(max(5, 0.6 + 2.1 * n_columns), 0.4 + 1.8 * n_rows), layout="constrained")
+    labels = short_labels([name for name, _ in shown], 28, 2)
     for position, (name, curve) in enumerate(shown):
         axes = figure.add_subplot(n_rows, n_columns, position + 1, ylim=(-0.02, 1.02), yticks=[0, 0.5, 1])
         _draw_curve(axes, curve, bool(schema.type(schema.names.index(name)).levels))
-        axes.set_xlabel(wrap(name, 28, 2))
+        axes.set_xlabel(labels[position])
         if position % n_columns:
             axes.tick_params(labelleft=False)
         else:
@@ -60,7 +62,7 @@ def _draw_curve(axes: Axes, curve: pd.DataFrame, has_levels: bool) -> None:
         positions, stride = np.arange(len(curve)), ceil(len(curve) / _MOST_LEVELS)
         axes.vlines(positions, low, high, color=BLUE, alpha=0.25, linewidth=5)
         axes.scatter(positions, middle, color=BLUE, s=14)
-        labels = [wrap(level_text(level), 14, 1) for level in curve["value"]]
+        labels = short_labels(map(level_text, curve["value"]), 14)
         axes.set_xticks(positions[::stride], labels[::stride], rotation=35, ha="right", size=7)
         axes.set_xlim(-0.5, len(curve) - 0.5)
         return

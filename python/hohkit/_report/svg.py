@@ -8,9 +8,10 @@ from xml.etree import ElementTree
 import numpy as np
 from markupsafe import Markup
 
+from hohkit._labels import printable
+
 from .document import Figure, Link
 
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _REFERENCE = re.compile(r"^#|(?<=url\()#")
 # A wide figure shrinks to this share of its size, and then scrolls.
 _LEAST_SCALE = 0.42
@@ -21,7 +22,7 @@ def inline_svg(figure: Figure, n_rows: int) -> Markup:
     """`n_rows` is how many rows of the linked table are on the page."""
     drawn = StringIO()
     figure.draw().savefig(drawn, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    source = _NOT_XML.sub("\ufffd", drawn.getvalue())
+    source = printable(drawn.getvalue())
     root = ElementTree.fromstring(source)
     prefix = f"f{sha256(source.encode()).hexdigest()[:8]}-"
     groups: dict[str, list[ElementTree.Element]] = {}

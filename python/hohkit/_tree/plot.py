@@ -50,7 +50,7 @@ def plot_tree(tree: Any, path: PathLike | None) -> Picture:
         )
         for at, node in enumerate(describe(tree))
     ]
-    titles = [diagram.wrapped(title, _PANEL_WIDTH, bold=True, most_lines=3) for title in panels.titles]
+    titles = diagram.wrapped_apart(panels.titles, _PANEL_WIDTH, bold=True, most_lines=3)
     top = MARGIN + LINE * (max(map(len, titles)) + 2)
     layout = diagram.lay_out(cards, _BOX_WIDTH, top + PAD)
     bottom = layout.bottom + PAD

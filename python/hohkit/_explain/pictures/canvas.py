@@ -10,7 +10,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
-from hohkit._figures import BLUE, VERMILION, Picture, wrap
+from hohkit._figures import BLUE, VERMILION, Picture
+from hohkit._labels import short_labels
 
 from ..outcome import Outcome
 
@@ -25,18 +26,6 @@ def text_width(text: str, size: float) -> float:
         return max(
             text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n")
         )
-
-
-def fitted(name: object, width: int, lines: int) -> str:
-    """A name in a few lines. One that is too long loses its middle, as long names often differ at the end."""
-    text, room = str(name), width * lines
-    while (wrapped := wrap(_elided(text, room), width)).count("\n") >= lines:
-        room -= 2
-    return wrapped
-
-
-def _elided(text: str, room: int) -> str:
-    return text if len(text) <= room else f"{text[: room // 2]}…{text[-(room - room // 2 - 1) :]}"
 
 
 def picture(width: float, height: float) -> Picture:
@@ -63,5 +52,5 @@ def draw_colour_bar(axes: Axes, colours: ScalarMappable, outcome: Outcome) -> No
     axes.tick_params(labelsize=7.5, length=2)
     title = f"Influence on {'the ' if outcome.labels else ''}{outcome.quantity}"
     if len(title) > 42:
-        title = f"Influence on{' the' if outcome.labels else ''}\n{fitted(outcome.quantity, 46, 1)}"
+        title = f"Influence on{' the' if outcome.labels else ''}\n{short_labels([outcome.quantity], 46)[0]}"
     axes.set_title(title, fontsize=8.5, pad=5)

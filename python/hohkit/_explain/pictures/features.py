@@ -11,10 +11,11 @@ from matplotlib.ticker import MaxNLocator
 from hohkit._checks import require_integer
 from hohkit._figures import GREY, INK, PALE, Picture, finish, notice, styled
 from hohkit._files import PathLike
+from hohkit._labels import short_labels
 
 from ..selection import Selection
 from ..wording import Names, why_empty
-from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, fitted, picture, text_width
+from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, picture, text_width
 
 _BARS, _HEADER, _FOOTER, _GAP = 140, 62, 34, 14
 _MOST_TILES = 6
@@ -28,7 +29,7 @@ def draw_features(selection: Selection, names: Names, top: int, path: PathLike |
     features = selection.features.head(require_integer("top", top, 1, 500))
     if features.empty:
         return finish(notice(" ".join(why_empty(selection))), path)
-    labels = [fitted(names[feature], 46, 2) for feature in features["feature"]]
+    labels = short_labels([names[feature] for feature in features["feature"]], 46, 2)
     tiles = _tiles(selection)
     strips = [tiles[feature] for feature in features["feature"]]
     left = MARGIN + 6 + max(text_width(label, 8) for label in labels)
@@ -74,7 +75,8 @@ def _tiles(selection: Selection) -> dict[Hashable, list[Tile]]:
     for feature, shown in positions.items():
         if len(shown) > _MOST_TILES:
             shown = sorted(sorted((at for at in shown if at in ranks), key=ranks.__getitem__)[:_MOST_TILES])
-        tiles[feature] = [(fitted(selection.levels[at].label, 18, 1), influences.get(at)) for at in shown]
+        labels = short_labels([selection.levels[at].label for at in shown], 18)
+        tiles[feature] = list(zip(labels, map(influences.get, shown), strict=True))
     return tiles
 
 

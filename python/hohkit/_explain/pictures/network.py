@@ -10,10 +10,11 @@ from matplotlib.patches import Circle
 from hohkit._checks import require_integer
 from hohkit._figures import GREY, INK, Picture, finish, notice, styled
 from hohkit._files import PathLike
+from hohkit._labels import short_labels
 
 from ..selection import Selection
 from ..wording import Names, why_empty
-from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, fitted, picture, text_width
+from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, picture, text_width
 from .layout import arrange
 
 _FONT, _LINE = 7.5, 8.6
@@ -35,7 +36,7 @@ def draw_network(selection: Selection, names: Names, top: int, path: PathLike | 
     ends = dict(pairs[: 3 * top])
     edges = selection.edges.iloc[list(ends)]
 
-    labels = [_label(names[node.feature], node.level) for node in nodes.itertuples()]
+    labels = _labels([names[feature] for feature in nodes["feature"]], list(nodes["level"]))
     radii = _scaled(nodes["importance"].to_numpy(), _RADII)
     sizes = np.array(
         [
@@ -83,9 +84,9 @@ def draw_network(selection: Selection, names: Names, top: int, path: PathLike | 
     return finish(figure, path)
 
 
-def _label(name: str, level: object) -> str:
-    short = f"{name}: {level}"
-    return short if len(short) <= 20 else f"{fitted(name, 22, 3)}:\n{fitted(level, 22, 1)}"
+def _labels(names: list[str], levels: list[Any]) -> list[str]:
+    pairs = zip(short_labels(names, 22, 3), short_labels(map(str, levels), 22), strict=True)
+    return [name + (": " if len(name + level) <= 18 else ":\n") + level for name, level in pairs]
 
 
 def _scaled(importances: np.ndarray, span: tuple[float, float]) -> np.ndarray:

@@ -37,8 +37,8 @@ def plot_stability(stability: "Stability", path: PathLike | None) -> Picture:
             more = f" ({len(shown)} of {len(rows):,})" if len(shown) < len(rows) else ""
             titles.append((top, title + more))
             top += LINE + PAD
-        for label, frequency, used in shown:
-            lines = diagram.wrapped(label, label_width, most_lines=4)
+        labels = diagram.wrapped_apart([label for label, _, _ in shown], label_width, most_lines=4)
+        for lines, (_, frequency, used) in zip(labels, shown, strict=True):
             bars.append((top, lines, frequency, used))
             top += LINE * len(lines) + PAD
         top += PAD * bool(rows)

@@ -87,4 +87,4 @@ def _labels(
         return str(value) if len(names) == 1 else headed(level[0].column, value)
 
     title = diagram.wrapped(str(*names), title_width, bold=True) if len(names) == 1 else []
-    return title, [diagram.wrapped(text(level), width) if level else [] for level in levels]
+    return title, diagram.wrapped_apart([text(level) if level else "" for level in levels], width)
