@@ -1,5 +1,6 @@
 import lightgbm as lgb
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -38,6 +39,18 @@ def test_categories_from_wrapper_booster_and_file(mixed, tmp_path, check):
     assert TreeEnsemble.from_model(model).classes.tolist() == ["no", "yes"]
     with pytest.raises(ValueError, match="'soil' holds 'SAND'"):
         TreeEnsemble.from_model(model).bind(X.assign(soil="SAND"))
+
+
+def test_features_that_were_named_apart_from_the_frame(mixed, check):
+    X, y = mixed
+    tidied = ["depth_m", *X.columns[1:]]
+    nested = X.set_axis(pd.MultiIndex.from_product([["site"], X.columns]), axis=1)
+    for names, frames in ((tidied, [X, X.iloc[:, ::-1]]), (list("abcdef"), [X, nested])):
+        model = lgb.LGBMClassifier(**SMALL).fit(X, y, feature_name=names, categorical_feature=[1, 2])
+        for rows in frames:
+            assert set(check(model, rows, model.booster_.predict(X, pred_leaf=True)).names) == set(rows)
+    with pytest.raises(ValueError, match="lacks the column 'f'"):
+        TreeEnsemble.from_model(model).apply(X.set_axis(list("abcdez"), axis=1))
 
 
 def test_categories_given_as_codes(mixed, with_gaps, check):

@@ -106,12 +106,14 @@ def test_random_damage_is_refused_or_harmless(random):
 @pytest.mark.parametrize("package", ["ranger", "randomForest"])
 def test_the_guides_r_lines_export_a_forest(package, mixed, tmp_path, check):
     shared, *exports = re.findall(r"```r\n(.*?)```", GUIDE.read_text(encoding="utf-8"), re.DOTALL)
-    X = mixed[0].rename(columns={"depth [m]": "depth"}).round(1).assign(y=mixed[1]).dropna()
+    X = mixed[0].rename(columns={"depth [m]": "depth"}).round(1).assign(y=mixed[1])
+    X = X if package == "ranger" else X.dropna()
     X["soil"] = X["soil"].cat.rename_categories({"peat": 'say "peat", \\'})
     X.to_csv(tmp_path / "data.csv", index=False)
     if package == "ranger":
         fits = [
-            f"ranger(y ~ {terms}, data, num.trees = 3, respect.unordered.factors = '{way}', num.threads = 1)"
+            f"ranger({y} ~ {terms}, {rows}, num.trees = 3, respect.unordered.factors = '{way}')"
+            for y, rows in [("y", "data"), ("factor(y)", "data"), ("y", "na.omit(data)")]
             for way, terms in [("ignore", "."), ("order", "."), ("partition", ". - plot")]
         ]
         export, leaves = exports[0], "predict(fit, data, type = 'terminalNodes')$predictions"
@@ -120,8 +122,9 @@ def test_the_guides_r_lines_export_a_forest(package, mixed, tmp_path, check):
         export, leaves = exports[1], "attr(predict(fit, data, nodes = TRUE), 'nodes')"
     script = f"""
         if (!require({package})) quit(status = 77)
+        if ("{package}" == "ranger" && packageVersion("ranger") < "0.17") quit(status = 77)
         set.seed(1)
-        data <- read.csv("data.csv", stringsAsFactors = TRUE)
+        data <- read.csv("data.csv", stringsAsFactors = TRUE, na.strings = "")
         data <- transform(data, plot = factor(plot), grazed = factor(grazed == "True"),
                           grade = ordered(grade, c("lo", "mid", "hi")))
         {shared}

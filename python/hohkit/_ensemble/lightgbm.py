@@ -2,7 +2,10 @@
 
 import json
 import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +15,10 @@ from hohkit import _core
 from hohkit._checks import listing
 from hohkit._columns import Columns
 
-from .model import Model, as_numbers, as_table, level_columns, select_columns
+from .model import Model, as_numbers, as_table, level_columns, select_columns, with_numbers_changed
 from .nodes import (
     MISSING_RIGHT,
     SET_LEFT,
-    ZERO_BAND,
     ZERO_IS_MISSING,
     Nodes,
     bits_of,
@@ -26,6 +28,8 @@ from .nodes import (
 # A node's decision_type holds two flags, and then its way with missing values.
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _MISSING_AS_ZERO, _ZERO_AS_MISSING = 0, 1
+#: LightGBM reads values no further from zero than this as zero.
+_ZERO_BAND = float(np.float32(1e-35))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -42,7 +46,16 @@ class LightGBMModel(Model):
             table = table.astype(np.float32)
         # An array holds codes rather than levels, so it must stay one.
         names = None if self.frame_levels and isinstance(table, np.ndarray) else self.names
-        return select_columns(table, names, self.trees.n_features, lambda name: str(name).replace(" ", "_"))
+        if names and isinstance(table, pd.DataFrame):
+            names = _names_in(table.columns.tolist(), names)
+        table = select_columns(table, names, self.trees.n_features)
+        if self.reads_zero_as_missing:
+            return with_numbers_changed(table, lambda x: np.where(abs(x) <= _ZERO_BAND, 0, x))
+        return table
+
+    @cached_property
+    def reads_zero_as_missing(self) -> bool:
+        return bool(np.any(Nodes.of(self.trees).flags & ZERO_IS_MISSING))
 
     def view(self, table: Any, *, allow_infinite: bool = True) -> tuple[_core.Trees, Columns]:
         if not isinstance(table, pd.DataFrame) or not self.frame_levels:
@@ -61,6 +74,30 @@ class LightGBMModel(Model):
 
     def numbered(self, leaves: np.ndarray) -> np.ndarray:
         return np.subtract(leaves, self.n_splits, out=leaves)
+
+
+def _names_in(columns: list[Hashable], names: Sequence[Hashable]) -> tuple[Hashable, ...] | None:
+    """What a frame calls the model's features, or None if they go by position.
+
+    LightGBM forbids much punctuation in names, so `feature_name=` often gives it others than the frame's.
+    """
+
+    def underscored(name: Hashable) -> str:
+        return str(name).replace(" ", "_")
+
+    def bare(name: Hashable) -> str:
+        return "".join(filter(str.isalnum, str(name)))
+
+    for spell in (str, underscored, bare):
+        counts, wanted = Counter(map(spell, columns)), list(map(spell, names))
+        if len(set(wanted)) == len(wanted) and all(counts[name] == 1 for name in wanted):
+            return tuple(map({spell(name): name for name in columns}.get, wanted))
+    is_renamed = len(columns) == len(names) and (
+        list(map(bare, columns)) == wanted or counts.keys().isdisjoint(wanted)
+    )
+    # Otherwise the message names what is absent, and not what is only spelt with spaces.
+    spelt = {underscored(name): name for name in columns}
+    return None if is_renamed else tuple(spelt.get(str(name), name) for name in names)
 
 
 def read(model: Any) -> Model:
@@ -128,13 +165,13 @@ def _nodes(trees: list[dict[str, str]]) -> Nodes:
     missing_right = np.where(missing == _MISSING_AS_ZERO, threshold < 0, kind & _DEFAULT_LEFT == 0)
     flags = missing_right * MISSING_RIGHT + (missing == _ZERO_AS_MISSING) * ZERO_IS_MISSING
     # Values within the band are read as zero before they are compared.
-    edge = np.where(threshold < 0, np.nextafter(-ZERO_BAND, -1), ZERO_BAND)
+    edge = np.where(threshold < 0, np.nextafter(-_ZERO_BAND, -1), _ZERO_BAND)
     nodes = Nodes(
         tree_sizes=sizes,
         feature=scattered(gathered("split_feature"), -1),
         left=children("left_child"),
         right=children("right_child"),
-        threshold=scattered(np.where(abs(threshold) <= ZERO_BAND, edge, threshold)),
+        threshold=scattered(np.where(abs(threshold) <= _ZERO_BAND, edge, threshold)),
         flags=scattered(np.where(has_set, SET_LEFT | MISSING_RIGHT, flags)),
     )
     if has_set.any():

@@ -103,6 +103,26 @@ def as_numbers(table: Any, levels: dict[int, tuple[Any, ...]], allow_infinite: b
     return Schema(names, named, types).encode(table, allow_infinite=allow_infinite)
 
 
+def with_numbers_changed(
+    table: Any, change: Callable[[np.ndarray], np.ndarray], but: Sequence[int] = ()
+) -> Any:
+    """A copy in which `change` has rewritten the columns of numbers, apart from some of a frame's."""
+    if hasattr(table, "tocsc"):
+        table = table.tocsc().astype(np.float64)
+        table.data = change(table.data)
+        return table
+    if isinstance(table, np.ndarray):
+        return change(table) if table.dtype.kind in "iuf" else table
+    chosen = np.setdiff1d(np.flatnonzero([dtype.kind in "iuf" for dtype in table.dtypes]), but).astype(
+        np.intp
+    )
+    before = table.iloc[:, chosen].to_numpy(np.float64, na_value=np.nan)
+    after, table = change(before), table.copy(deep=False)
+    if (changed := ((before != after) & ~np.isnan(before)).any(axis=0)).any():
+        table.isetitem(chosen[changed].tolist(), after[:, changed])
+    return table
+
+
 def level_columns(table: Any) -> list[int]:
     """The positions of a frame's category and text columns."""
     if not isinstance(table, pd.DataFrame):

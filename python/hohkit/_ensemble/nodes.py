@@ -12,9 +12,6 @@ from hohkit import _core
 MISSING_RIGHT, ZERO_IS_MISSING, SET_LEFT, SET_RIGHT = 1, 2, 4, 8
 SET = SET_LEFT | SET_RIGHT
 
-#: Values no further from zero than this count as zero under `ZERO_IS_MISSING`.
-ZERO_BAND = float(np.float32(1e-35))
-
 
 @dataclass
 class Nodes:

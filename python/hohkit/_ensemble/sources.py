@@ -70,5 +70,6 @@ def _read_file(path: Path) -> Model:
         raise ValueError(f"Cannot read the model in {path}: {cause}") from error
     raise ValueError(
         f"{path} is not a model from XGBoost's or LightGBM's save_model, nor a node table. "
+        "XGBoost's old binary format must be saved again as .json or .ubj. "
         "Pickles are never opened, since they can run code: load one yourself and pass the model."
     )

@@ -1,8 +1,9 @@
-"""Reads XGBoost's wrappers, boosters and saved models, through their JSON form."""
+"""Reads XGBoost's wrappers, boosters and saved models, through the document that it saves."""
 
 import json
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,12 @@ from hohkit import _core
 from hohkit._checks import listing
 from hohkit._columns import Columns, ColumnType
 
-from .model import Model, as_numbers, as_table, level_columns
-from .nodes import MISSING_RIGHT, SET_RIGHT, ZERO_BAND, ZERO_IS_MISSING, Nodes, float32_limit, starts_of
+from . import ubjson
+from .model import Model, as_numbers, as_table, level_columns, select_columns, with_numbers_changed
+from .nodes import MISSING_RIGHT, SET_RIGHT, ZERO_IS_MISSING, Nodes, float32_limit, starts_of
+
+# Zero in single precision, and so to every threshold, but not to the test for missing values.
+_STORED_ZERO = 1e-300
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -24,16 +29,17 @@ class XGBoostModel(Model):
     encoders: dict[int, dict[str, Any]] = field(default_factory=dict)
 
     def select(self, X: Any) -> Any:
-        table = as_table(X)
-        if isinstance(table, np.ndarray) and table.shape[1] == self.trees.n_features and self.encoders:
-            table = self._decoded(super().select(table))
-        table = super().select(table)
+        given = as_table(X)
+        table = select_columns(given, self.names, self.trees.n_features, _spelt)
         if hasattr(table, "tocsc"):
-            return self._stored_values(table.tocsc().astype(np.float64))
-        if self.missing == 0 or np.isnan(self.missing):
-            return table
-        is_missing = table == self.missing
-        return table.mask(is_missing) if hasattr(table, "mask") else np.where(is_missing, np.nan, table)
+            # An absent cell is missing, but a stored zero is not.
+            return with_numbers_changed(table, lambda x: self._with_gaps(np.where(x == 0, _STORED_ZERO, x)))
+        numbered = [j for j, encoder in self.encoders.items() if "type" in encoder]
+        if isinstance(given, np.ndarray) and isinstance(table, pd.DataFrame):
+            # An array holds codes, which must not be taken for the numbered levels that a frame would hold.
+            for j in numbered:
+                table.isetitem(j, table.iloc[:, j].map(dict(enumerate(self.encoders[j]["values"]))))
+        return table if np.isnan(self.missing) else with_numbers_changed(table, self._with_gaps, numbered)
 
     def view(self, table: Any, *, allow_infinite: bool = True) -> tuple[_core.Trees, Columns]:
         with_levels = set(level_columns(table))
@@ -42,32 +48,41 @@ class XGBoostModel(Model):
             for j, encoder in self.encoders.items()
             if j in with_levels or ("type" in encoder and isinstance(table, pd.DataFrame))
         }
-        trees = self.trees
-        if self.missing == 0 or hasattr(table, "tocsc"):
+        trees, seen, is_sparse = (
+            self.trees,
+            as_numbers(table, levels, allow_infinite),
+            hasattr(table, "tocsc"),
+        )
+        if self.missing == 0 or is_sparse:
             nodes = Nodes.of(trees)
-            nodes.flags |= ZERO_IS_MISSING
+            nodes.flags[~np.isin(nodes.feature, list(levels))] |= ZERO_IS_MISSING
             trees = nodes.build(trees.n_features)
-        return trees, as_numbers(table, levels, allow_infinite)
+        if is_sparse or np.isnan(self.missing):
+            return trees, seen
+        values = self._with_gaps(seen.values)
+        for j in levels:
+            # XGBoost looks for `missing` among the codes of the column that it is given, before it recodes.
+            column, own = table.iloc[:, j], seen.column(j)
+            codes = column.cat.codes if isinstance(column.dtype, pd.CategoricalDtype) else own
+            values[:, j] = np.where(codes == self.missing, np.nan, own)
+        return trees, Columns(seen.schema, values)
 
-    def _decoded(self, table: Any) -> Any:
-        """An array holds codes, which must not be taken for the numbered levels that a frame would hold."""
-        for j, encoder in self.encoders.items():
-            if "type" in encoder and isinstance(table, pd.DataFrame):
-                table.isetitem(j, table.iloc[:, j].map(dict(enumerate(encoder["values"]))))
-        return table
+    def _with_gaps(self, values: np.ndarray) -> np.ndarray:
+        """`missing` as NaN. A zero stays one, since the trees can read that as missing."""
+        with np.errstate(over="ignore"):
+            missing = np.float32(self.missing)
+            return np.where(values.astype(np.float32) == missing, 0 if missing == 0 else np.nan, values)
 
-    def _stored_values(self, matrix: Any) -> Any:
-        """To XGBoost an absent cell is missing but a stored zero is not, so those move just off zero."""
-        if self.missing != 0:
-            matrix.data[matrix.data == self.missing] = np.nan
-            matrix.data[matrix.data == 0] = 2 * ZERO_BAND
-        return matrix
+
+def _spelt(name: Hashable) -> str:
+    """As XGBoost names a column, also of a MultiIndex."""
+    return " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
 
 
 def read(model: Any) -> Model:
     if not hasattr(model, "get_booster"):
-        return read_json(model.save_raw("json"), stop_at_best=False)
-    booster = read_json(model.get_booster().save_raw("json"), stop_at_best=True)
+        return _read(ubjson.decode(model.save_raw("ubj"))["learner"], stop_at_best=False)
+    booster = _read(ubjson.decode(model.get_booster().save_raw("ubj"))["learner"], stop_at_best=True)
     classes = getattr(model, "classes_", None)
     return replace(
         booster,
@@ -79,34 +94,37 @@ def read(model: Any) -> Model:
 
 def read_saved(content: bytes) -> Model:
     """A file from `save_model`. One that a wrapper saved stops at its best iteration, as the wrapper does."""
-    if content[1:].lstrip()[:1] != b'"':
-        try:
-            from xgboost import Booster
-        except ImportError:
-            raise ImportError(
-                "Reading XGBoost's binary format needs XGBoost. Install it, or save the model as .json."
-            ) from None
-        content = Booster(model_file=bytearray(content)).save_raw("json")
-    return read_json(content, stop_at_best=None)
+    is_text = content[1:].lstrip()[:1] == b'"'
+    learner = (json.loads(content) if is_text else ubjson.decode(content))["learner"]
+    # Before version 2, a wrapper also saved its settings and its classes.
+    wrapper = json.loads(learner["attributes"].get("scikit_learn", "{}"))
+    model = _read(learner, stop_at_best="scikit_learn" in learner["attributes"])
+    return replace(
+        model,
+        missing=np.nan if wrapper.get("missing") is None else float(wrapper["missing"]),
+        classes=np.array(wrapper["classes_"]) if "classes_" in wrapper else model.classes,
+    )
 
 
-def read_json(content: bytes, stop_at_best: bool | None) -> XGBoostModel:
-    learner = json.loads(content)["learner"]
+def _read(learner: dict[str, Any], stop_at_best: bool) -> XGBoostModel:
     booster, attributes = learner["gradient_booster"], learner["attributes"]
     if booster["name"] == "gblinear":
         raise TypeError("Cannot read an XGBoost model with booster='gblinear': it has no trees.")
-    forest = booster.get("gbtree", booster)["model"]
+    forest, parameters = booster.get("gbtree", booster)["model"], learner["learner_model_param"]
     trees = forest["trees"]
-    if "best_iteration" in attributes and (
-        "scikit_learn" in attributes if stop_at_best is None else stop_at_best
-    ):
-        rounds = int(attributes["best_iteration"]) + 1
-        trees = trees[: forest["iteration_indptr"][rounds]]
+    if stop_at_best and "best_iteration" in attributes:
+        trees = trees[: _trees_in(int(attributes["best_iteration"]) + 1, forest, attributes)]
     if not trees:
         raise ValueError("The model holds no trees.")
-    parameters, family = learner["learner_model_param"], learner["objective"]["name"].partition(":")[0]
+    family = learner["objective"]["name"].partition(":")[0]
     n_classes = {"binary": 2, "multi": int(parameters["num_class"])}.get(family)
-    stored = forest.get("cats", {}).get("enc")
+    stored = [
+        {
+            key: np.asarray(encoder[key]).tolist()
+            for key in ("values", "type" if "type" in encoder else "offsets")
+        }
+        for encoder in forest.get("cats", {}).get("enc", ())
+    ]
     return XGBoostModel(
         trees=_nodes(trees).build(int(parameters["num_feature"])),
         names=tuple(learner.get("feature_names", ())) or None,
@@ -120,9 +138,18 @@ def read_json(content: bytes, stop_at_best: bool | None) -> XGBoostModel:
     )
 
 
+def _trees_in(rounds: int, forest: dict[str, Any], attributes: dict[str, str]) -> int:
+    if "iteration_indptr" in forest:
+        return forest["iteration_indptr"][rounds]
+    # Before version 2, every round has equally many trees. Before 1.6, only the limit tells how many.
+    parallel = forest["gbtree_model_param"].get("num_parallel_tree")
+    for_one_output = rounds * int(parallel) if parallel else int(attributes["best_ntree_limit"])
+    return for_one_output * (int(max(forest["tree_info"])) + 1)
+
+
 def _nodes(trees: list[dict[str, Any]]) -> Nodes:
     def gathered(key: str, dtype: type = np.int32) -> np.ndarray:
-        return np.fromiter(chain.from_iterable(tree[key] for tree in trees), dtype)
+        return np.concatenate([tree[key] for tree in trees]).astype(dtype)
 
     sizes = np.array([len(tree["left_children"]) for tree in trees])
     left = gathered("left_children")
@@ -134,6 +161,8 @@ def _nodes(trees: list[dict[str, Any]]) -> Nodes:
         threshold=float32_limit(gathered("split_conditions", np.float32), strict=True),
         flags=(gathered("default_left") == 0) * MISSING_RIGHT + gathered("split_type") * SET_RIGHT,
     )
+    if not gathered("split_type").any():
+        return nodes
     firsts = np.repeat(starts_of(sizes), [len(tree["categories_nodes"]) for tree in trees])
     owners, counts, levels = (
         firsts + gathered("categories_nodes"),

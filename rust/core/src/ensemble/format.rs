@@ -8,9 +8,6 @@ const SET_LEFT: u32 = 4;
 const SET_RIGHT: u32 = 8;
 const SET: u32 = SET_LEFT | SET_RIGHT;
 
-/// LightGBM's band around zero.
-const ZERO_BAND: f64 = 1e-35_f32 as f64;
-
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Rule<'a> {
     /// Values up to the threshold go left.
@@ -147,7 +144,7 @@ impl Tree {
     pub(super) fn side_of(&self, node: &Node, value: f64) -> usize {
         let missing_right = node.flags & MISSING_RIGHT != 0;
         if node.flags > MISSING_RIGHT {
-            if value.is_nan() || (node.flags & ZERO_IS_MISSING != 0 && value.abs() <= ZERO_BAND) {
+            if value.is_nan() || (node.flags & ZERO_IS_MISSING != 0 && value == 0.0) {
                 return usize::from(missing_right);
             }
             if node.flags & SET != 0 {
