@@ -20,7 +20,8 @@ def demo(out: tuple[Path, ...], as_json: bool, seed: int, jobs: int) -> None:
     """See the three methods at work on simulated data."""
     from dataclasses import replace
 
-    from .frame.outputs import Outputs, batch_data, json_text
+    from .frame.index import Index
+    from .frame.outputs import Outputs, json_text
 
     examples = {
         "Hierarchy of hypotheses": _hierarchy,
@@ -37,9 +38,10 @@ def demo(out: tuple[Path, ...], as_json: bool, seed: int, jobs: int) -> None:
                 outcomes.append(outputs.render(report, name, {"analysis": name}))
             if not as_json:
                 say(f"[{number}/{len(examples)}] {name}\n{outcomes[-1].text}\n")
-        outputs.finish_batch(_TITLE, _NOTES, outcomes)
+        index = Index(_TITLE, _NOTES, outcomes, related=False)
+        outputs.finish_batch(index)
     if as_json:
-        say(json_text(batch_data(_TITLE, _NOTES, outcomes)))
+        say(json_text(index.data()))
     written = f"Wrote {', '.join(map(str, out))}."
     say(written if out else "For the figures, run: hohkit demo --out demo.html", err=True)
 

@@ -98,6 +98,7 @@ def read_saved(content: bytes) -> Model:
     learner = (json.loads(content) if is_text else ubjson.decode(content))["learner"]
     # Before version 2, a wrapper also saved its settings and its classes.
     wrapper = json.loads(learner["attributes"].get("scikit_learn", "{}"))
+    learner["attributes"].setdefault("best_ntree_limit", wrapper.get("best_ntree_limit"))
     model = _read(learner, stop_at_best="scikit_learn" in learner["attributes"])
     return replace(
         model,

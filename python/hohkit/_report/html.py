@@ -30,6 +30,9 @@ class Entry:
     #: Or the address of its own page.
     address: str = ""
     failed: bool = False
+    #: How its finding stands among all the analyses.
+    verdict: str = ""
+    survives: bool = False
 
 
 def article(report: Report, most_rows: int = _PAGE_ROWS) -> str:
@@ -44,9 +47,11 @@ def page(title: str, body: str) -> str:
     return str(_parts().page(title, Markup(body), _asset("report.css"), script, digest))
 
 
-def collection(title: str, notes: Sequence[str], entries: Sequence[Entry]) -> str:
+def collection(
+    title: str, notes: Sequence[str], entries: Sequence[Entry], findings: Sequence[str] = ()
+) -> str:
     """Several analyses below a table of contents."""
-    return str(_parts().collection(title, notes, entries))
+    return str(_parts().collection(title, notes, entries, findings))
 
 
 def notebook_display(report: Report) -> str:

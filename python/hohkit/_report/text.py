@@ -30,6 +30,7 @@ def as_data(report: Report) -> dict[str, Any]:
             "title": report.title,
             "findings": report.findings,
             "notes": report.notes,
+            "p_value": report.p_value,
             **report.values,
             **report.keyed_tables(),
             "settings": report.all_settings(),

@@ -10,14 +10,19 @@ from typing import Any
 import click
 
 from hohkit._core import __version__
+from hohkit._files import digest_of, recording
 from hohkit._parallel import thread_count
 from hohkit._report import Report, Reportable
 
-from .journal import Journal, digests
+from .index import Index
+from .journal import Journal
+from .ledger import Call
 from .options import INPUT, OUTPUT, Request
-from .outputs import Outcome, Outputs, batch_data, files_in, json_text
+from .outcome import Outcome
+from .outputs import Outputs, files_in, json_text
 from .plan import Group, Plan
 from .terminal import message_of, say, warnings_as_notes
+from .upkeep import Upkeep
 
 Command = Callable[..., Report | Reportable]
 
@@ -59,8 +64,10 @@ class _Run:
         request, analyses = self.request, self.plan.analyses()
         names = [self.plan.name(*analysis) for analysis in analyses]
         self.outputs.name_files(names)
-        first = request.out[0] if request.out else None
-        journal = Journal(first, is_folder=first in self.outputs.folders) if first else None
+        # The outputs with a file for each analysis, and the first, which holds the journal.
+        kept = [*request.out[:1], *self.outputs.folders, *self.outputs.figures(), *request.values_of(OUTPUT)]
+        upkeep = Upkeep(self._call(), names, list(dict.fromkeys(kept)), self.outputs)
+        journal = Journal(upkeep.ledgers[0].hidden) if request.out else None
         self._say_notes()
         outcomes = []
         for number, (name, (response, group)) in enumerate(zip(names, analyses, strict=True), 1):
@@ -71,31 +78,49 @@ class _Run:
             if outcome:
                 say(f"{heading}: skipped, as it finished with the same data and settings.", err=True)
             else:
-                outcome = self._attempt(response, group, journal)
+                outcome = self._attempt(response, group, journal, upkeep)
+            # A record is removed whatever it holds, so it needs no digest.
+            record = {str(journal.path(name)): ""} if journal and outcome.error is None else {}
+            upkeep.note(name, outcome.files | record, finished=outcome.error is None)
             if outcome.error is not None:
                 say(f"{heading} failed: {outcome.error}", err=True)
-            elif not request.as_json and not say(f"{heading}\n{outcome.text}\n") and not request.out:
+            elif not request.as_json and not say(f"{heading}\n{outcome.text}\n") and not upkeep.ledgers:
                 return
             outcomes.append(outcome)
+        self._finish(outcomes, upkeep)
 
-        title = f"{request.file.name}: {len(names):,} {'analysis' if len(names) == 1 else 'analyses'}"
-        title += f" by {', '.join(request.by)}" if request.by else ""
-        failed = [outcome.name for outcome in outcomes if outcome.error is not None]
-        # A call that gave nothing must not replace the results of an earlier one.
-        if len(failed) < len(outcomes):
-            self.outputs.finish_batch(title, self.notes, outcomes)
+    def _finish(self, outcomes: list[Outcome], upkeep: Upkeep) -> None:
+        request, count = self.request, len(outcomes)
+        title = f"{request.file.name}: {count:,} {'analysis' if count == 1 else 'analyses'}"
+        index = Index(title + (f" by {', '.join(request.by)}" if request.by else ""), self.notes, outcomes)
+        if upkeep.has_news():
+            with upkeep.alone():
+                for outcome in outcomes:
+                    if outcome.error is None:
+                        self.outputs.restore(outcome)
+                self.outputs.finish_batch(index)
+                for message in upkeep.clear():
+                    say(message, err=True)
             self._say_written()
         if request.as_json:
-            say(json_text(batch_data(title, self.notes, outcomes)))
-        if failed:
-            raise ValueError(f"{len(failed):,} of {len(names):,} analyses failed: {', '.join(failed)}.")
+            say(json_text(index.data()))
+        elif findings := index.findings():
+            say("\n".join([index.title, *findings]))
+        if failed := [outcome.name for outcome in outcomes if outcome.error is not None]:
+            raise ValueError(f"{len(failed):,} of {count:,} analyses failed: {', '.join(failed)}.")
 
-    def _attempt(self, response: str | None, group: Group, journal: Journal | None) -> Outcome:
-        try:
-            outcome = self._analyse(response, group, [])
-        except Exception as error:
-            return Outcome(self.plan.name(response, group), error=message_of(error))
-        if journal:
+    def _attempt(
+        self, response: str | None, group: Group, journal: Journal | None, upkeep: Upkeep
+    ) -> Outcome:
+        with recording() as writes:
+            try:
+                outcome = self._analyse(response, group, [])
+            except Exception as error:
+                outcome = Outcome(self.plan.name(response, group), error=message_of(error))
+        outcome = replace(outcome, files={str(path): digest for path, digest in writes.digests.items()})
+        if writes.failed:
+            upkeep.spare(outcome.name)
+        if journal and outcome.error is None:
             journal.record(outcome, self._fingerprint(response, group))
         return outcome
 
@@ -115,9 +140,7 @@ class _Run:
                 notes=list(dict.fromkeys([*report.notes, *notes, *shared_notes])),
                 settings={**self._settings(response, group), **report.settings, **own_files},
             )
-            outcome = self.outputs.render(report, name, labels)
-        written = [str(path) for path in own_files.values() if path.exists()]
-        return replace(outcome, files=outcome.files + written)
+            return self.outputs.render(report, name, labels)
 
     def _settings(self, response: str | None, group: Group) -> dict[str, Any]:
         request = self.request
@@ -142,14 +165,22 @@ class _Run:
         """Changes with all that can change this analysis's outputs, and not with --jobs or --scheduler."""
         others = set(self.plan.responses) - {response}
         cells = [item for item in group.digests.items() if item[0] not in others]
-        parts = (self._shared_fingerprint, self._settings(response, group), self.plan.predictors, cells)
-        return sha256(repr(parts).encode()).hexdigest()
+        stem = self.outputs.stems[self.plan.name(response, group)]
+        return _digest(
+            self._shared_fingerprint, self._settings(response, group), self.plan.predictors, cells, stem
+        )
 
     @cached_property
     def _shared_fingerprint(self) -> tuple[Any, ...]:
         taxonomy = self.plan.taxonomy
-        inputs = digests(files_in(self.request.values_of(INPUT)))
+        inputs = list(map(digest_of, files_in(self.request.values_of(INPUT))))
         return __version__, self.request.out, inputs, None if taxonomy is None else taxonomy.to_dict()
+
+    def _call(self) -> Call:
+        request = self.request
+        choice = _digest(request.file.resolve(), request.responses, request.by, request.where)
+        is_kept = bool(request.out or request.values_of(OUTPUT))
+        return Call(request.command, choice, _digest(*map(digest_of, files_in(request.inputs() * is_kept))))
 
     def _say_notes(self) -> None:
         for note in self.notes:
@@ -158,6 +189,10 @@ class _Run:
     def _say_written(self) -> None:
         if self.request.out:
             say(f"Wrote {', '.join(map(str, self.request.out))}.", err=True)
+
+
+def _digest(*parts: Any) -> str:
+    return sha256(repr(parts).encode()).hexdigest()
 
 
 @contextmanager

@@ -2,42 +2,39 @@
 
 import json
 from dataclasses import asdict
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 
-from hohkit._files import write_text
+from hohkit._files import digest_of, write_text
 
-from .outputs import Outcome
+from .outcome import Outcome
 
 
 class Journal:
-    """One JSON file an analysis, in a hidden folder beside or within the first output."""
+    """One JSON file an analysis, in the hidden folder of the first output."""
 
-    def __init__(self, output: Path, *, is_folder: bool) -> None:
-        self.folder = output / ".hohkit" if is_folder else output.with_name(f".{output.name}.hohkit")
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
 
     def recall(self, name: str, fingerprint: str) -> Outcome | None:
         """The outcome, if it came from the same data and settings and its files are as they were written."""
         try:
-            record = json.loads(self._path(name).read_text(encoding="utf-8"))
+            record = json.loads(self.path(name).read_text(encoding="utf-8"))
             outcome = Outcome(**record["outcome"])
-            intact = record["fingerprint"] == fingerprint and record["digests"] == digests(outcome.files)
-        except (OSError, ValueError, KeyError, TypeError):
+            intact = all(is_intact(Path(file), digest) for file, digest in outcome.files.items())
+            return outcome if intact and record["fingerprint"] == fingerprint else None
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
-        return outcome if intact else None
 
     def record(self, outcome: Outcome, fingerprint: str) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        record = {"fingerprint": fingerprint, "digests": digests(outcome.files), "outcome": asdict(outcome)}
-        write_text(json.dumps(record), self._path(outcome.name))
+        write_text(
+            json.dumps({"fingerprint": fingerprint, "outcome": asdict(outcome)}), self.path(outcome.name)
+        )
 
-    def _path(self, name: str) -> Path:
-        return self.folder / f"{sha256(name.encode()).hexdigest()[:24]}.json"
+    def path(self, name: str) -> Path:
+        return self.folder / f"{sha256(name.encode(errors='replace')).hexdigest()[:24]}.json"
 
 
-def digests(paths: list[str] | list[Path]) -> list[str]:
-    found = []
-    for path in paths:
-        with open(path, "rb") as file:
-            found.append(file_digest(file, "sha256").hexdigest())
-    return found
+def is_intact(path: Path, digest: str) -> bool:
+    return path.is_file() and digest_of(path) == digest

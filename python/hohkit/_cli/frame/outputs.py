@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -14,32 +14,14 @@ import pandas as pd
 from hohkit._files import write_csv, write_text
 from hohkit._report import Report, as_data, as_text
 
+from .index import Index
+from .journal import is_intact
+from .outcome import Outcome
+
 _FIGURES = (".png", ".svg", ".pdf")
 _SUFFIXES = (".html", ".htm", ".csv", ".json", *_FIGURES)
 _PAGES = _SUFFIXES[:2]
 _INDEX = "index.html"
-_SHORT_FINDING = 100
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """An analysis in every form that is still needed once it has run. All of it can be stored as JSON."""
-
-    name: str
-    #: Its response and group, which set its rows apart in a table of the whole batch.
-    labels: dict[str, str] = field(default_factory=dict)
-    error: str | None = None
-    text: str = ""
-    data: dict[str, Any] = field(default_factory=dict)
-    article: str = ""
-    #: The key of its main table in `data`, and that table's columns.
-    table: str | None = None
-    columns: list[str] = field(default_factory=list)
-    #: The files that were written for it alone.
-    files: list[str] = field(default_factory=list)
-
-    def rows(self) -> pd.DataFrame:
-        return pd.DataFrame(self.data.get(self.table or "", []), columns=self.columns, dtype=object)
 
 
 class Outputs:
@@ -49,7 +31,7 @@ class Outputs:
         self.inputs = inputs
         self.folders = [path for path in paths if path.is_dir() or not path.suffix]
         self.files = [path for path in paths if path not in self.folders]
-        self._stems: dict[str, str] = {}
+        self.stems: dict[str, str] = {}
         for path in self.files:
             if path.suffix.lower() not in _SUFFIXES:
                 raise ValueError(f"Cannot write {path}: the name must end in {', '.join(_SUFFIXES)}.")
@@ -65,9 +47,15 @@ class Outputs:
             raise ValueError(f"Cannot write {path}: the folder {path.parent} does not exist.")
         if path.parent.is_dir() and not os.access(path if path.is_dir() else path.parent, os.W_OK):
             raise ValueError(f"Cannot write {path}: permission is denied.")
-        if path.is_file() and any(path.samefile(source) for source in files_in(self.inputs)):
+        if self.is_input(path):
             raise ValueError(f"Cannot write {path}: it is an input. Choose another name.")
         return path
+
+    def is_input(self, path: Path) -> bool:
+        return path.is_file() and any(path.samefile(source) for source in files_in(self.inputs))
+
+    def figures(self) -> list[Path]:
+        return [path for path in self.files if path.suffix.lower() in _FIGURES]
 
     def name_files(self, names: Iterable[str]) -> None:
         """Give each analysis a file name that is safe, and its own also where case is ignored."""
@@ -77,11 +65,13 @@ class Outputs:
             if stem.casefold() in taken:
                 stem += "-" + sha256(name.encode()).hexdigest()[:8]
             taken.add(stem.casefold())
-            self._stems[name] = stem
+            self.stems[name] = stem
 
     def own_path(self, path: Path, name: str) -> Path:
         """`path`, made particular to one analysis of a batch."""
-        return self.require_writable(path.with_stem(f"{path.stem}-{self._stems[name]}") if name else path)
+        if path.parent in self.folders:
+            path.parent.mkdir(exist_ok=True)
+        return self.require_writable(path.with_stem(f"{path.stem}-{self.stems[name]}") if name else path)
 
     def render(self, report: Report, name: str = "", labels: dict[str, str] | None = None) -> Outcome:
         """Write the files that belong to one analysis, and return what the shared ones need of it."""
@@ -93,18 +83,24 @@ class Outputs:
             from hohkit._report.html import article
 
             outcome = replace(outcome, article=article(report))
-        written = self._draw(report, name)
-        for folder in self.folders:
-            folder.mkdir(exist_ok=True)
-            for suffix in (".html", ".json", *([".csv"] if key else [])):
-                written.append(self.require_writable(folder / f"{self._stems.get(name, 'result')}{suffix}"))
-                _write_one(outcome, written[-1])
-        return replace(outcome, files=[str(path) for path in written])
+        self._draw(report, name)
+        for path in self._folder_files(outcome):
+            path.parent.mkdir(exist_ok=True)
+            _write_one(outcome, self.require_writable(path))
+        return outcome
 
-    def _draw(self, report: Report, name: str) -> list[Path]:
-        paths = [self.own_path(path, name) for path in self.files if path.suffix.lower() in _FIGURES]
+    def _folder_files(self, outcome: Outcome) -> list[Path]:
+        stem, suffixes = self.stems.get(outcome.name, "result"), [".html", ".json", ".csv"]
+        return [
+            folder / (stem + suffix)
+            for folder in self.folders
+            for suffix in suffixes[: 2 + bool(outcome.table)]
+        ]
+
+    def _draw(self, report: Report, name: str) -> None:
+        paths = [self.own_path(path, name) for path in self.figures()]
         if not paths:
-            return []
+            return
         from hohkit._figures import finish, notice
 
         figure = report.main_figure()
@@ -112,43 +108,47 @@ class Outputs:
         picture = figure.draw() if figure else notice("\n".join(report.findings) or report.title)
         for path in paths:
             finish(picture, path)
-        return paths
 
     def finish_one(self, outcome: Outcome) -> None:
         for path in self.files:
             if path.suffix.lower() not in _FIGURES:
                 _write_one(outcome, path)
 
-    def finish_batch(self, title: str, notes: Sequence[str], outcomes: Sequence[Outcome]) -> None:
+    def restore(self, outcome: Outcome) -> None:
+        """Write again what another command has written over, so that the index links to its own results."""
+        for path in self._folder_files(outcome):
+            if str(path) in outcome.files and not is_intact(path, outcome.files[str(path)]):
+                _write_one(outcome, path)
+
+    def finish_batch(self, index: Index) -> None:
         for path in self.files:
             suffix = path.suffix.lower()
             if suffix in _PAGES:
-                self._write_contents(title, notes, outcomes, path, embedded=True)
+                self._write_contents(index, path, embedded=True)
             elif suffix == ".json":
-                write_text(json_text(batch_data(title, notes, outcomes)), path)
+                write_text(json_text(index.data()), path)
             elif suffix == ".csv":
-                write_csv(_all_rows(outcomes), path)
+                write_csv(index.rows(), path)
         for folder in self.folders:
             folder.mkdir(exist_ok=True)
-            index = self.require_writable(folder / _INDEX)
-            self._write_contents(title, notes, outcomes, index, embedded=False)
+            self._write_contents(index, self.require_writable(folder / _INDEX), embedded=False)
 
-    def _write_contents(
-        self, title: str, notes: Sequence[str], outcomes: Sequence[Outcome], path: Path, *, embedded: bool
-    ) -> None:
+    def _write_contents(self, index: Index, path: Path, *, embedded: bool) -> None:
         from hohkit._report.html import Entry, collection, page
 
         entries = [
             Entry(
                 outcome.name,
-                outcome.error or _summary(outcome.data["findings"]),
+                index.summary(outcome),
                 outcome.article if embedded else "",
-                "" if embedded else f"{self._stems[outcome.name]}.html",
+                "" if embedded else f"{self.stems[outcome.name]}.html",
                 failed=outcome.error is not None,
+                verdict=index.verdict(outcome),
+                survives=outcome.name in index.standings and index.standings[outcome.name].survives,
             )
-            for outcome in outcomes
+            for outcome in index.outcomes
         ]
-        write_text(page(title, collection(title, notes, entries)), path)
+        write_text(page(index.title, collection(index.title, index.notes, entries, index.findings())), path)
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:
@@ -161,16 +161,6 @@ def json_text(data: dict[str, Any]) -> str:
     return json.dumps(data, indent=2, allow_nan=False)
 
 
-def batch_data(title: str, notes: Sequence[str], outcomes: Sequence[Outcome]) -> dict[str, Any]:
-    results = [{"name": outcome.name, "error": outcome.error, **outcome.data} for outcome in outcomes]
-    return {"title": title, "notes": list(notes), "results": results}
-
-
-def _summary(findings: list[str]) -> str:
-    """The first finding, and the second if the first is short."""
-    return " ".join(findings[: 1 if findings and len(findings[0]) > _SHORT_FINDING else 2])
-
-
 def _write_one(outcome: Outcome, path: Path) -> None:
     suffix = path.suffix.lower()
     if suffix == ".csv":
@@ -181,13 +171,3 @@ def _write_one(outcome: Outcome, path: Path) -> None:
         from hohkit._report.html import page
 
         write_text(page(outcome.data["title"], outcome.article), path)
-
-
-def _all_rows(outcomes: Sequence[Outcome]) -> pd.DataFrame:
-    tables = []
-    for outcome in outcomes:
-        rows = outcome.rows()
-        for position, (name, value) in enumerate(outcome.labels.items()):
-            rows.insert(position, f"by {name}" if name in rows else name, value)
-        tables.append(rows)
-    return pd.concat(tables)

@@ -1,0 +1,122 @@
+"""A batch as a whole: its analyses, and which of their findings survive their number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hohkit._conditions import p_text
+
+from .outcome import Outcome
+
+_LEVEL = 0.05
+_MOST_NAMED = 12
+_SHORT_FINDING = 100
+
+
+@dataclass(frozen=True)
+class Standing:
+    """An analysis's leading p-value, on its own and adjusted over the batch."""
+
+    alone: float
+    adjusted: float
+
+    @property
+    def survives(self) -> bool:
+        return self.adjusted <= _LEVEL
+
+    @property
+    def is_lost(self) -> bool:
+        """It would pass for a finding on its own."""
+        return self.alone <= _LEVEL < self.adjusted
+
+    def text(self) -> str:
+        if self.alone > _LEVEL:
+            return f"No finding ({p_text(self.alone)})."
+        verdict = "Survives" if self.survives else "Does not survive"
+        return f"{verdict} the number of analyses ({p_text(self.alone)}; adjusted, {p_text(self.adjusted)})."
+
+
+class Index:
+    """With `related=False` the analyses answer different questions, and nothing is adjusted."""
+
+    def __init__(
+        self, title: str, notes: Sequence[str], outcomes: Sequence[Outcome], *, related: bool = True
+    ) -> None:
+        self.title, self.notes, self.outcomes = title, list(notes), outcomes
+        tested = {
+            each.name: each.data["p_value"] for each in outcomes if each.data.get("p_value") is not None
+        }
+        adjusted = false_discovery_rates(np.array([*tested.values()], float)).tolist()
+        self.standings = (
+            dict(zip(tested, map(Standing, tested.values(), adjusted), strict=True)) if related else {}
+        )
+
+    def findings(self) -> list[str]:
+        count = len(self.standings)
+        if not count or len(self.outcomes) == 1:
+            return []
+        ranked = sorted(self.standings.items(), key=lambda item: item[1].alone)
+        kept = [name for name, standing in ranked if standing.survives]
+        lost = [name for name, standing in ranked if standing.is_lost]
+        number = f"the number of analyses ({count:,}), at a false discovery rate of {_LEVEL:.0%}"
+        if not kept:
+            found = [f"No finding survives {number}."]
+        else:
+            subject = "1 finding survives" if len(kept) == 1 else f"{len(kept):,} findings survive"
+            found = [f"{subject} {number}: {_named(kept)}."]
+        if lost:
+            found.append(f"Significant only when taken alone, and so not to be reported: {_named(lost)}.")
+        if untested := [o.name for o in self.outcomes if o.error is None and o.name not in self.standings]:
+            found.append(f"Not counted, as nothing was tested: {_named(untested)}.")
+        return found
+
+    def verdict(self, outcome: Outcome) -> str:
+        standing = self.standings.get(outcome.name)
+        return standing.text() if standing and len(self.outcomes) > 1 else ""
+
+    def summary(self, outcome: Outcome) -> str:
+        """Its error, or its first finding, and the second if the first is short."""
+        if outcome.error is not None:
+            return outcome.error
+        findings = outcome.data["findings"]
+        return " ".join(findings[: 1 if findings and len(findings[0]) > _SHORT_FINDING else 2])
+
+    def data(self) -> dict[str, Any]:
+        results = [
+            {"name": outcome.name, "error": outcome.error, **self._entries(outcome), **outcome.data}
+            for outcome in self.outcomes
+        ]
+        return {"title": self.title, "findings": self.findings(), "notes": self.notes, "results": results}
+
+    def rows(self) -> pd.DataFrame:
+        """Every main table, between its labels and its standing."""
+        tables = []
+        for outcome in self.outcomes:
+            rows = outcome.rows()
+            for position, (name, value) in enumerate(outcome.labels.items()):
+                rows.insert(position, f"by {name}" if name in rows else name, value)
+            tables.append(rows.assign(**self._entries(outcome)) if self.standings else rows)
+        table = pd.concat(tables)
+        # Columns that only later tables have come before the standing too.
+        last = list(self._entries(self.outcomes[0])) if self.standings else []
+        return table[[*table.columns.drop(last), *last]]
+
+    def _entries(self, outcome: Outcome) -> dict[str, Any]:
+        standing = self.standings.get(outcome.name)
+        return {"p_batch": standing and standing.adjusted, "survives": standing and standing.survives}
+
+
+def false_discovery_rates(p_values: np.ndarray) -> np.ndarray:
+    """Benjamini and Hochberg's adjustment. Under Holm's, shuffles could never pass in a large batch."""
+    order = np.argsort(-p_values)
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum.accumulate(p_values[order] * len(order) / np.arange(len(order), 0, -1))
+    return adjusted
+
+
+def _named(names: list[str]) -> str:
+    rest = f"; and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return "; ".join(names[:_MOST_NAMED]) + rest
