@@ -114,7 +114,7 @@ def test_records_with_a_table_of_background():
         ("--response eel --map out.tif", "--map needs --layers"),
         ("--response slope", "unclear which is a presence"),
         ("--response eel --layers .", "no GeoTIFF layers"),
-        ("--layers .", "--response presence"),
+        ("--response eel --groups place", "no column 'place'"),
         ("--response eel --test sites.csv --test-response Eel", "Did you mean 'eel'"),
     ],
 )
@@ -123,3 +123,61 @@ def test_bad_input_is_one_message(line, message):
     result = sdm(f"sites.csv {line}")
     assert result.exit_code == 1
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("more", ["", "--exclude Site", "--random-folds"])
+def test_the_headline_names_the_sites_and_how_to_override_them(more):
+    survey().loc[np.repeat(range(0, 680, 4), 3)].to_csv("sites.csv", index=False)
+    data = data_of(sdm(f"sites.csv --response eel --json --no-forest {more}"))
+    assert terms_in(data) == ["temperature", "rainfall", "slope"]
+    assert "same Site (170 in all)" in data["findings"][-1]
+    assert "--groups none" in data["findings"][-1]
+    data = data_of(sdm(f"sites.csv --response eel --json --no-forest --groups none {more}"))
+    assert "one unit" not in " ".join(data["findings"])
+    assert terms_in(data) == ["temperature", "rainfall", "slope"]
+
+
+def test_absences_among_records_are_used_or_refused(landscape):
+    records, line = (
+        landscape.records[:60],
+        "records.csv --layers layers --n-background 200 --no-forest --json",
+    )
+    records.assign(count=[2, 0] * 30).to_csv("records.csv", index=False)
+    assert [data_of(sdm(line))[key] for key in ("presences", "absences")] == [30, 30]
+    records.assign(Lacerta=[2, 0] * 30).to_csv("records.csv", index=False)
+    assert "--response Lacerta, or give --presence-only" in sdm(line).stderr
+    assert data_of(sdm(f"{line} --response Lacerta"))["presences"] == 30
+    assert data_of(sdm(f"{line} --presence-only"))["presences"] == 60
+
+
+def test_absences_are_no_presences_beside_a_background():
+    table = survey().drop(columns="Site")
+    table[:300].to_csv("records.csv", index=False)
+    table[300:].drop(columns="eel").to_csv("background.csv", index=False)
+    line = "records.csv --background background.csv --no-forest --json"
+    assert "--response eel" in sdm(line).stderr
+    assert data_of(sdm(f"{line} --response eel"))["presences"] == table["eel"][:300].sum()
+
+
+def test_the_map_and_the_predictions_are_of_the_better_model(landscape):
+    import rasterio
+
+    rows, columns = np.nonzero(abs(landscape.values["warmth"]) < 0.1)
+    records = pd.DataFrame({"x": 2_600_030 + 100 * columns, "y": 1_199_980 - 100 * rows})[100::12]
+    records.to_csv("records.csv", index=False)
+    pd.DataFrame({"warmth": [-1, 0, 1]}).to_csv("new.csv", index=False)
+    line = "records.csv --layers layers --use-layer warmth --n-background 500 --map out.tif --json"
+    assert (
+        data_of(sdm(f"{line} --predict new.csv --predictions out.csv"))["map"]["model"] == "Balanced forest"
+    )
+    assert (pd.read_csv("out.csv")["suitability"] > 0.5).tolist() == [False, True, False]
+    with rasterio.open("out.tif") as out:
+        assert (out.read(1)[rows, columns] > 0.5).mean() > 0.9
+
+
+def test_a_fill_value_is_declared_with_the_option_that_the_message_gives(landscape):
+    landscape.records.to_csv("records.csv", index=False)
+    landscape.write("rain", np.where(landscape.values["rain"] < 0, -999, landscape.values["rain"]))
+    line = "records.csv --layers layers --n-background 200 --no-forest --map out.tif --json"
+    assert "--no-data -999. If every value is real, give --no-data none" in sdm(line).stderr
+    assert data_of(sdm(f"{line} --no-data -999"))["map"]["cells"] == 40 * 600 - 25

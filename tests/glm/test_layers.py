@@ -67,6 +67,9 @@ def test_degrees_are_projected_onto_the_layers(landscape):
     with pytest.warns(UserWarning, match="1 outside"):
         sites = sdm.site_table(degrees, landscape.folder)
     pd.testing.assert_frame_equal(sites.X, sdm.site_table(landscape.records, landscape.folder).X)
+    with pytest.warns(UserWarning, match="taken to be in degrees"):
+        unnamed = sdm.site_table(pd.DataFrame({"x": east, "y": north}), landscape.folder)
+    pd.testing.assert_frame_equal(unnamed.X, sites.X)
 
 
 def test_tiles_bands_and_packed_numbers_give_the_same_table(landscape):

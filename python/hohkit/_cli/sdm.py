@@ -17,25 +17,33 @@ if TYPE_CHECKING:
 @option("--forest/--no-forest", default=True, help="Also score the balanced conditional forest.")
 @option("--categorical", metavar="NAME", multiple=True, help="A column or layer of class codes. Repeatable.")
 @option("--coordinates", type=ROLE, nargs=2, metavar="EAST NORTH", help="If their names are unusual.")
+@option(
+    "--groups", metavar="COLUMN", help="The site code of repeated visits, or none. By default it is found."
+)
 @option("--folds", type=IntRange(2), metavar="N", default=5, help="Folds of cross-validation.")
 @option("--block-size", type=float, metavar="SIDE", help="Of spatial blocks, in the coordinates' units.")
 @option("--random-folds", is_flag=True, help="Stratified folds, even where there are coordinates.")
 @option("--test", type=INPUT, metavar="FILE", help="Independent sites to score on, in place of folds.")
 @option("--test-response", metavar="COLUMN", help="Their response, if it has another name.")
+@option("--presence-only", is_flag=True, help="Every record is a presence, whatever its columns hold.")
 @option("--background", type=INPUT, metavar="FILE", help="Background sites for presence-only records.")
-@option("--layers", type=INPUT, multiple=True, help="A folder of GeoTIFF layers, or one file. Repeatable.")
+@option("--layers", type=INPUT, multiple=True, help="A folder of raster layers, or one file. Repeatable.")
+@option("--use-layer", metavar="NAME", multiple=True, help="Use only the layers so named. Repeatable.")
+@option("--no-data", metavar="NUMBER", multiple=True, help="An undeclared code for empty cells, or none.")
 @option("--crs", metavar="CODE", help="The records' coordinate system, such as EPSG:4326.")
 @option("--n-background", type=IntRange(2), metavar="N", default=10_000, help="Cells to draw from layers.")
 @option("--map", type=OUTPUT, metavar="OUT.tif", help="Write the suitability of the layers' cells.")
-@option("--map-model", type=Choice(["glm", "forest"]), default="glm", help="The model to map.")
+@option(
+    "--map-model", type=Choice(["best", "glm", "forest"]), default="best", help="For --map and --predict."
+)
 @option("--predict", type=INPUT, metavar="FILE", help="Further sites to predict, for --predictions.")
 @option("--predictions", type=OUTPUT, metavar="OUT.csv", help="Write those sites with their suitability.")
 def sdm(task: Task, **options: Any) -> "Report":
     """Model where a species occurs, and map it.
 
     FILE is a survey with --response, or presence-only records with --layers or --background. Coordinates
-    are never predictors: they put whole blocks of the map in one fold. For many species, use several
-    --response columns or --by.
+    and site codes are never predictors: whole blocks of the map, or whole sites, go to one fold. For many
+    species, use several --response columns or --by.
     """
     from .sdm_run import Options, run
 

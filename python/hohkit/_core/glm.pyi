@@ -11,6 +11,16 @@ def glm_collinear(columns: Columns, terms: Sequence[Term], runner: Runner) -> li
 def glm_fit(
     columns: Columns, terms: Sequence[Term], draws: Draws, start: int, stop: int, runner: Runner
 ) -> tuple[np.ndarray, np.ndarray]: ...
+def glm_covariance(
+    columns: Columns,
+    terms: Sequence[Term],
+    sample: Draws,
+    n_drawn: int,
+    groups: np.ndarray | None,
+    bagged: np.ndarray,
+    runner: Runner,
+) -> list[np.ndarray]: ...
+def glm_terms(columns: Columns, terms: Sequence[Term], runner: Runner) -> np.ndarray: ...
 def glm_draw(draws: Draws, model: int) -> np.ndarray: ...
 def glm_predict(
     columns: Columns, terms: Sequence[Term], coefs: np.ndarray, runner: Runner

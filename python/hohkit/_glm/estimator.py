@@ -2,25 +2,28 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hohkit import _core
 from hohkit._checks import require_choice, require_integer, require_number, seed_of
-from hohkit._columns import Columns
-from hohkit._estimator import TableEstimator
+from hohkit._columns import Columns, as_frame
+from hohkit._data.design import Partition
+from hohkit._data.sites import Sites
+from hohkit._estimator import TableClassifier, TableEstimator
 from hohkit._files import PathLike
 from hohkit._parallel import Runner, running, spread
 
 from .domain import Domain, without_unused_levels
 from .draws import Draws
-from .labels import presence_position, two_classes
-from .notes import METHODS, fit_notes
+from .intervals import Sampling
+from .labels import presence_in_format_1, two_classes
+from .notes import METHODS, code_notes, fit_notes
 from .summaries import coefficient_table, response_curves, typical_presence
 from .terms import Term, fitted, in_own_units, terms_of
 
@@ -31,13 +34,13 @@ MOST_MODELS = 100_000
 MOST_DRAW_CELLS = 100_000_000
 
 
-class BaggedGLM(ClassifierMixin, TableEstimator):
+class BaggedGLM(TableClassifier, TableEstimator):
     """The mean of many logistic regressions, each on all presences and a fresh draw of absences.
 
-    The presence is the second of the two classes in sorted order, unless they are words such as "detected"
-    and "undetected". If presences outnumber absences, the roles are swapped in the draws. A missing value,
-    or a level not seen in training, contributes the average effect of its predictor: each of its terms takes
-    its training mean.
+    The presence is the second of the two classes in sorted order, unless that is a word such as "absent" or
+    "undetected". If presences outnumber absences, the roles are swapped in the draws. A missing value, or a
+    level not seen in training, contributes the average effect of its predictor: each of its terms takes its
+    training mean.
 
     Parameters
     ----------
@@ -64,12 +67,17 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
         How each model was fitted: "maximum likelihood", "reduced" (without the terms that its draw cannot
         estimate), "firth" or "ridge".
     notes_ : list of str
-        What the fit had to work around. `fit` also gives these as one warning.
+        What the fit guessed or had to work around. `fit` also gives these as one warning.
     prevalence_ : float
         The share of presences in the training rows.
     classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
     """
+
+    notes_: list[str]
+    # A model saved in format 1 has neither.
+    _sampling: Sampling | None = None
+    _presence: int | None = None
 
     def __init__(
         self,
@@ -88,18 +96,36 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
         self.n_jobs = n_jobs
         self.progress = progress
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit the models to the predictors `X` and the presence or absence `y`."""
-        if self._fit_quietly(X, y).notes_:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit the models to the predictors `X` and the presence or absence `y`.
+
+        `groups` gives the site of each row, as values or as a column's name, where sites were visited more
+        than once. The intervals then count sites, not rows. None looks for a repeated site code in X, and
+        False says that the rows are independent. Such a code is never a predictor.
+        """
+        if self._fit_quietly(X, y, groups).notes_:
             warnings.warn(" ".join(self.notes_), UserWarning, stacklevel=2)
         return self
 
-    def _fit_quietly(self, X: Any, y: Any) -> Self:
+    def _fit_quietly(self, X: Any, y: Any, groups: Any = None) -> Self:
+        columns = self._training_columns(X, y)
+        classes, presence, present = two_classes(y, columns.n_rows)
+        sites = Sites.of(X, present, groups)
+        if repeated := [name for name in sites.codes if sites.groups or as_frame(X)[name].duplicated().any()]:
+            X = replace(sites, codes=tuple(repeated)).predictors(X)
+            columns = Columns.of(X)
+        self._fit_columns(without_unused_levels(columns, X), present, sites.groups)
+        self.classes_, self._presence = classes, presence
+        guesses = [sites.design.sentence(), *sites.design.notes()] if sites.design.guessed else []
+        self.notes_ = [*guesses, *code_notes(sites.design, repeated), *self.notes_]
+        return self
+
+    def _fit_columns(
+        self, columns: Columns, present: np.ndarray, groups: Partition | None, *, intervals: bool = True
+    ) -> Self:
         n_models = require_integer("n_models", self.n_models, 1, MOST_MODELS)
         ratio = None if self.ratio is None else require_number("ratio", self.ratio, 0, above=True)
         require_choice("terms", self.terms, ("linear", "quadratic"))
-        columns = without_unused_levels(self._training_columns(X, y), X)
-        classes, present = two_classes(y, columns.n_rows)
         draws = Draws.of(present, ratio, seed_of(self.random_state))
         with running(self.n_jobs) as runner:
             terms = terms_of(columns, self.terms == "quadratic", runner)
@@ -111,15 +137,19 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
         work = columns, fitted(terms), draws
         parts = spread(_fit_part, work, n_models, n_jobs=self.n_jobs, progress=self.progress, label="Models")
         coefs, methods = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        coefs, sampling = coefs.reshape(n_models, -1), None
+        if intervals:
+            with running(self.n_jobs) as runner:
+                sampling = Sampling.of(*work, groups, coefs.mean(axis=0), runner)
 
         self._domain, self._terms, self._draws = Domain.of(columns), terms, draws
         self._typical = typical_presence(columns, present)
-        self._standardised = coefs.reshape(n_models, -1)
+        self._standardised, self._sampling = coefs, sampling
         self.intercepts_, self.coefs_ = in_own_units(terms, self._standardised)
         self.term_names_ = [term.name for term in terms]
         self.methods_ = pd.Categorical.from_codes(methods, METHODS)
         self.notes_ = fit_notes(terms, methods)
-        self.classes_, self.prevalence_ = classes, float(present.mean())
+        self.classes_, self._presence, self.prevalence_ = np.arange(2), 1, float(present.mean())
         self._remember(columns.schema)
         return self
 
@@ -130,7 +160,8 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
         """
         suitability, _ = self._average(self._new_columns(X))
         columns = [1 - suitability, suitability]
-        return np.column_stack(columns if presence_position(self.classes_) else columns[::-1])
+        presence = presence_in_format_1(self.classes_) if self._presence is None else self._presence
+        return np.column_stack(columns if presence else columns[::-1])
 
     def predict(self, X: Any) -> np.ndarray:
         """The presence label where the suitability is above 0.5, and otherwise the absence label."""
@@ -140,7 +171,7 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
     def predict_suitability(self, X: Any) -> pd.DataFrame:
         """The mean (`suitability`) and standard deviation (`spread`) of the models' probabilities.
 
-        The spread reflects the draws alone. It is no confidence interval.
+        The spread shows how much the draws matter. `summary` and `response_curves` give intervals.
         """
         suitability, deviation = self._average(self._new_columns(X))
         index = X.index if isinstance(X, pd.DataFrame) else None
@@ -169,26 +200,29 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
         return _core.glm_draw(self._draws, require_integer("i", i, 0, len(self.intercepts_) - 1))
 
     def summary(self) -> pd.DataFrame:
-        """One row a term: `term`, `mean`, `spread`, `sign_agreement`, `effect`, `effect_spread`, `left_out`.
+        """One row a term: `term` and its coefficient, with its 95% interval from `low` to `high`.
 
-        `mean` and `spread` are the coefficient's mean and standard deviation across models, in X's own
-        units, and `sign_agreement` is the share of models with the sign of the mean. `effect` is the
-        coefficient for the predictor in standard deviations from its median, which compares across terms.
-        All models share the presences, so none of these is a test of significance.
+        `mean` is the mean coefficient in X's own units, and the interval counts the sampling of presences
+        and absences alike. `effect`, `effect_low` and `effect_high` are the same for the predictor in
+        standard deviations from its median, which compares across terms. `spread`, `effect_spread` and
+        `sign_agreement` describe only the scatter between draws. `left_out` says why a term is in no model.
         """
         check_is_fitted(self)
-        return coefficient_table(self._terms, self.coefs_, self._standardised)
+        return coefficient_table(self._terms, self.coefs_, self._standardised, self._sampling)
 
     def response_curves(self, features: Sequence[Hashable] | None = None) -> pd.DataFrame:
-        """Suitability along each predictor: `feature`, `value`, `suitability`, `spread`.
+        """Suitability along each predictor: `feature`, `value`, `suitability`, `spread`, `low`, `high`.
 
-        The other predictors are held at their median, or commonest level, among the presences.
+        `low` and `high` are a 95% interval at each value. The other predictors are held at their median, or
+        commonest level, among the presences.
         """
         check_is_fitted(self)
-        return response_curves(self._domain, self._typical, self._terms, features, self._average)
+        return response_curves(
+            self._domain, self._typical, self._terms, features, self._average, self._sampling
+        )
 
     def plot_coefficients(self, path: PathLike | None = None) -> "Picture":
-        """Draw each term's standardised coefficient with its spread, and save it if `path` is given."""
+        """Draw each standardised coefficient with its 95% interval, and save it if `path` is given."""
         from .plots import plot_coefficients
 
         return plot_coefficients(self.summary(), path)
@@ -196,7 +230,7 @@ class BaggedGLM(ClassifierMixin, TableEstimator):
     def plot_responses(
         self, path: PathLike | None = None, features: Sequence[Hashable] | None = None
     ) -> "Picture":
-        """Draw the response curves with bands of two spreads, and save them if `path` is given."""
+        """Draw the response curves with their 95% bands, and save them if `path` is given."""
         from .plots import plot_responses
 
         return plot_responses(self.response_curves(features), self._schema, path)

@@ -1,10 +1,11 @@
 """Says what a fit had to work around."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from hohkit._checks import listing
+from hohkit._data.design import Design
 
 from .terms import COLLINEAR, CONSTANT, Term
 
@@ -21,6 +22,12 @@ _TROUBLES = {
     "ridge": "{} draws had more terms than rows, or were separated along a gradient, and were fitted with a "
     "weak ridge penalty.",
 }
+
+
+def code_notes(design: Design, codes: Sequence[Hashable]) -> list[str]:
+    """Names the site codes that were left out, unless the user named them."""
+    unasked = [name for name in codes if design.guessed or name != design.settings()["groups"]]
+    return [f"Site codes, and so no predictors: {listing(unasked)}."] if unasked else []
 
 
 def fit_notes(terms: Sequence[Term], methods: np.ndarray) -> list[str]:

@@ -14,6 +14,7 @@ from hohkit._labels import short_labels
 
 _MOST_TERMS, _MOST_PANELS, _PANELS_A_ROW = 40, 24, 4
 _MOST_LEVELS = 12
+_REFIT = "This model was saved without intervals. Fit it again for them."
 
 
 @styled
@@ -22,15 +23,24 @@ def plot_coefficients(summary: pd.DataFrame, path: PathLike | None) -> Picture:
     shown = used.loc[used["effect"].abs().nlargest(_MOST_TERMS).index[::-1]]
     figure = Picture(figsize=(6.5, 1.2 + 0.22 * len(shown)), layout="constrained")
     axes = figure.subplots()
-    rows, effects, reach = np.arange(len(shown)), shown["effect"], 2 * shown["effect_spread"]
-    colours = [BLUE if effect > 0 else VERMILION for effect in effects]
+    rows, effects = np.arange(len(shown)), shown["effect"].to_numpy()
+    low, high = (shown.get(name, shown["effect"]).to_numpy() for name in ("effect_low", "effect_high"))
+    clear = ((low > 0) | (high < 0)) & ("low" in shown)
+    colours = np.where(clear, np.where(effects > 0, BLUE, VERMILION), GREY).tolist()
+    # One interval without bounds must not flatten the others.
+    ends = np.abs([low, high])[np.isfinite([low, high])]
+    edge = 1.05 * min(ends.max(initial=np.abs(effects).max(initial=1e-9)), 3 * np.abs(effects).max(initial=1))
     axes.axvline(0, color=PALE, zorder=0)
-    axes.hlines(rows, effects - reach, effects + reach, colors=colours, alpha=0.35, linewidth=4)
+    axes.hlines(rows, low.clip(-edge), high.clip(max=edge), colors=colours, alpha=0.4, linewidth=4)
     axes.scatter(effects, rows, c=colours, s=16, zorder=3)
+    for side, cut_off in ("<", low < -edge), (">", high > edge):
+        tips = np.full(cut_off.sum(), edge if side == ">" else -edge)
+        axes.scatter(tips, rows[cut_off], marker=side, color=GREY, s=22)
     axes.set_yticks(rows, short_labels(shown["term"], 40))
     axes.set_xlabel("Change in log-odds for one standard deviation, or from the first level")
     cut = f"The {len(shown)} largest of {len(used)} terms. " if len(shown) < len(used) else ""
-    axes.set_title(f"{cut}Bars: two spreads across draws, not confidence intervals", size=8, color=GREY)
+    key = "Bars: 95% intervals, grey where they include zero" if "low" in shown else _REFIT
+    axes.set_title(f"{cut}{key}", size=8, color=GREY)
     return finish(figure, path)
 
 
@@ -51,13 +61,13 @@ def plot_responses(curves: pd.DataFrame, schema: Schema, path: PathLike | None) 
         else:
             axes.set_ylabel("Suitability")
     cut = f"The {len(shown)} strongest of {len(panels)} predictors. " if len(shown) < len(panels) else ""
-    figure.suptitle(f"{cut}Bands: two spreads across draws, not confidence intervals", size=8, color=GREY)
+    figure.suptitle(cut + ("Bands: 95% intervals" if "low" in curves else _REFIT), size=8, color=GREY)
     return finish(figure, path)
 
 
 def _draw_curve(axes: Axes, curve: pd.DataFrame, has_levels: bool) -> None:
-    middle, reach = curve["suitability"], 2 * curve["spread"]
-    low, high = (middle - reach).clip(0, 1), (middle + reach).clip(0, 1)
+    middle = curve["suitability"]
+    low, high = curve.get("low", middle), curve.get("high", middle)
     if has_levels:
         positions, stride = np.arange(len(curve)), ceil(len(curve) / _MOST_LEVELS)
         axes.vlines(positions, low, high, color=BLUE, alpha=0.25, linewidth=5)

@@ -5,22 +5,27 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 import pandas as pd
 
+from hohkit import _core
 from hohkit._checks import require_known
 from hohkit._columns import Columns
+from hohkit._parallel import Runner
 
 from .domain import Domain, has_levels, known_values, typical_value
-from .terms import TWO_VALUES, Term, fitted
+from .intervals import Sampling
+from .terms import TWO_VALUES, Term, fitted, in_own_units
 
 _CURVE_POINTS = 64
 
 
-def coefficient_table(terms: Sequence[Term], coefs: np.ndarray, standardised: np.ndarray) -> pd.DataFrame:
+def coefficient_table(
+    terms: Sequence[Term], coefs: np.ndarray, standardised: np.ndarray, sampling: Sampling | None
+) -> pd.DataFrame:
     used = np.array([not term.dropped for term in terms])
     effects = np.zeros_like(coefs)
     effects[:, used] = standardised[:, 1:]
     with np.errstate(over="ignore", invalid="ignore"):
         means, spreads = coefs.mean(axis=0), coefs.std(axis=0)
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "term": [term.name for term in terms],
             "mean": means,
@@ -31,6 +36,20 @@ def coefficient_table(terms: Sequence[Term], coefs: np.ndarray, standardised: np
             "left_out": [term.dropped for term in terms],
         }
     )
+    if sampling is None:
+        return table
+    identity = np.eye(standardised.shape[1])
+    in_units = in_own_units(terms, identity)[1].T[used]
+    for prefix, centre, contrasts in ("effect_", "effect", identity[1:]), ("", "mean", in_units):
+        limits = _around(table[centre].to_numpy()[used], *sampling.limits(contrasts))
+        for name, values in zip(("low", "high"), limits, strict=True):
+            table[prefix + name] = pd.Series(values, table.index[used])
+    return table
+
+
+def _around(estimates: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Small draws inflate their coefficients, so an interval is stretched to hold the models' mean."""
+    return np.minimum(low, estimates), np.maximum(high, estimates)
 
 
 def typical_presence(columns: Columns, present: np.ndarray) -> np.ndarray:
@@ -50,7 +69,10 @@ def response_curves(
     terms: Sequence[Term],
     names: Sequence[Hashable] | None,
     average: Callable[[Columns], tuple[np.ndarray, np.ndarray]],
+    sampling: Sampling | None,
 ) -> pd.DataFrame:
+    from scipy.special import expit
+
     schema = domain.schema
     if names is None:
         features = sorted({term.feature for term in fitted(terms)})
@@ -69,6 +91,12 @@ def response_curves(
         grid = np.arange(low, high + 1) if type_.levels else np.linspace(low, high, n_points)
         rows = np.tile(typical, (len(grid), 1))
         rows[:, feature] = grid
-        for value, *summary in zip(grid, *average(Columns(schema, rows)), strict=True):
+        sites = Columns(schema, rows)
+        found = [*average(sites)]
+        if sampling:
+            contrasts = _core.glm_terms(sites, fitted(terms), Runner()).reshape(len(grid), -1)
+            found += _around(found[0], *expit(sampling.limits(contrasts)))
+        for value, *summary in zip(grid, *found, strict=True):
             curves.append((schema.names[feature], type_.decode(value), *summary))
-    return pd.DataFrame(curves, columns=["feature", "value", "suitability", "spread"])
+    limits = ["low", "high"] if sampling else []
+    return pd.DataFrame(curves, columns=["feature", "value", "suitability", "spread", *limits])

@@ -1,5 +1,6 @@
 """Finds the absences among records whose response nobody named."""
 
+import re
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from hohkit._checks import listing, require_known
-from hohkit._columns.kinds import level_text
+from hohkit._data.spelling import is_tick
 from hohkit._identifiers import words_of
 
-from ._presence import TICKS, meaning_of, presence_of
+from ._presence import meaning_of, presence_of
 
 _STATUS = {"presence", "presences", "present", "pres", "absence", "absences", "presabs", "pa", "occ"}
 _STATUS |= {"occurrence", "occurrencestatus", "occupied", "occupancy", "detected", "detection", "observed"}
@@ -28,6 +29,7 @@ _OTHER_FLAGS |= {"media", "obscured", "repatriated", "reviewed", "sequenced"}
 #: With fewer absences than this, in number or in share, records are a collection and no survey.
 _FEWEST_ABSENCES, _LEAST_SHARE = 10, 0.1
 _FEW_VALUES = 20
+_SPELLED_OUT = re.compile("absen|background|detect|occupied|found|seen|observed", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +98,8 @@ def absence_column(records: pd.DataFrame, others: Collection[Hashable] = ()) -> 
     if doubtful := evident or list(marks):
         raise ValueError(
             f"The records may include absences: see the zeros, blanks or words in {listing(doubtful)}. Name "
-            "the column of presence and absence with response=, or give response=False if every record is a "
-            "presence."
+            f"the column of presence and absence, as in response={doubtful[0]!r}, or give response=False if "
+            "every record is a presence."
         )
     return None
 
@@ -115,7 +117,7 @@ def _says_all_present(values: pd.Series) -> bool:
 
 def _spells_it_out(level: Any) -> bool:
     """Whether a value is a word such as "absent". "F", "no" and "0" also answer other questions."""
-    return isinstance(level, str) and meaning_of(level) is False and len(level.strip()) > len("false")
+    return isinstance(level, str) and meaning_of(level) is False and bool(_SPELLED_OUT.search(level))
 
 
 def _absences(values: pd.Series) -> pd.Series | None:
@@ -139,9 +141,9 @@ def _absences(values: pd.Series) -> pd.Series | None:
         # A single zero among many values starts a running number, or is a measurement.
         return rows if rows.sum() > 1 or len(meanings) <= min(_FEW_VALUES, len(values) - 1) else None
     if len(meanings) == 1:
-        is_tick = level_text(next(iter(meanings))).strip().casefold() in TICKS | {"1", "present", "y", "yes"}
+        ticked = is_tick(next(iter(meanings))) and values.isna().any()
         may_be_unfilled = words & (_COUNT | _OTHER_AMOUNTS | {"status"})
-        return values.isna() if is_tick and values.isna().any() and not may_be_unfilled else None
+        return values.isna() if ticked and not may_be_unfilled else None
     # Reading the column will tell which value is the presence, or refuse.
     coded = named and words & _STATUS and (unclear or set(meanings) == {1, 2})
     return values.notna() if coded or set(meanings) == {-1, 1} else None

@@ -10,6 +10,7 @@ import pandas as pd
 from hohkit._checks import listing, require_known
 from hohkit._columns import as_frame
 from hohkit._columns.frames import is_frame
+from hohkit._data.pairing import require_same_order
 
 _LONGITUDES = ("longitude", "lon", "long", "lng")
 _EAST = dict.fromkeys(_LONGITUDES, "degrees") | dict.fromkeys(("easting", "eastings"), "grid")
@@ -55,6 +56,24 @@ def is_longitude(name: Hashable) -> bool:
     return any(word in _LONGITUDES for word in _words(name))
 
 
+def in_one_piece(coordinates: pd.DataFrame) -> pd.DataFrame:
+    """Longitudes on both sides of 180°, or of 0° on a scale to 360°, are made to run on."""
+    east = coordinates.iloc[:, 0]
+    turns = np.unique(east.dropna() % 360)
+    if (
+        not is_longitude(east.name)
+        or not len(turns)
+        or east.abs().max() > 360
+        or east.max() - east.min() <= 180
+    ):
+        return coordinates
+    gaps = np.diff(turns, append=turns[0] + 360)
+    if gaps.max() < 90 + max(0, 360 - (east.max() - east.min())):
+        return coordinates
+    west = (turns[(gaps.argmax() + 1) % len(turns)] + 180) % 360 - 180
+    return pd.concat([east - 360 * np.floor((east - west) / 360 + 1e-12), coordinates.iloc[:, 1]], axis=1)
+
+
 def split_coordinates(X: Any, coordinates: Any) -> tuple[Any, pd.DataFrame | None]:
     """The predictors, and the two coordinates if there are any.
 
@@ -72,6 +91,7 @@ def split_coordinates(X: Any, coordinates: Any) -> tuple[Any, pd.DataFrame | Non
             require_known(name, columns)
         found = X[list(coordinates)]
     elif np.shape(coordinates) == (np.shape(X)[0], 2):
+        require_same_order(X, coordinates, "coordinates")
         found = (
             as_frame(coordinates) if is_frame(coordinates) else pd.DataFrame(coordinates, columns=["x", "y"])
         )

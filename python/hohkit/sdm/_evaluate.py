@@ -1,5 +1,8 @@
 """Scores the ordinary GLM, the Bagging GLM and the balanced forest on held-out sites."""
 
+from collections import defaultdict
+from collections.abc import Collection, Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,15 +10,23 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from hohkit._checks import require_integer, require_number, seed_of
+from hohkit._checks import listing, require_integer, require_number, seed_of
+from hohkit._columns import Columns
+from hohkit._data.design import Design, Partition
+from hohkit._data.pairing import require_same_order
+from hohkit._data.sites import Sites
 from hohkit._glm import BaggedGLM
+from hohkit._glm.domain import without_unused_levels
+from hohkit._glm.notes import code_notes
 from hohkit._parallel import progress_bar
 
 from ._coordinates import split_coordinates
 from ._evaluation import Evaluation
-from ._folds import Folds, spatial_folds, stratified_folds
+from ._folds import Blocks, are_compact, spatial_folds, stratified_folds, units_of_rarer_class
+from ._learners import BAGGED, FOREST, LEARNERS, Learner
 from ._presence import presence_of
-from ._scores import BAGGED, FOREST, ORDINARY, best_threshold, score_table
+from ._scores import best_threshold, score_table
+from ._tables import restating_columns
 
 _MOST_FOLDS = 100
 _MOST_NAMED = 8
@@ -26,6 +37,8 @@ def evaluate(
     y: Any,
     *,
     coordinates: Any = "auto",
+    groups: Any = None,
+    keep: Collection[Hashable] = (),
     folds: int = 5,
     spatial: bool = True,
     block_size: float | None = None,
@@ -52,6 +65,12 @@ def evaluate(
     coordinates : "auto", None, two column names, or a table with two columns
         East, then north. They are never predictors. "auto" looks in X for names such as x and y, or
         longitude and latitude.
+    groups : values, column name, None or False
+        The site of each row, where sites were visited more than once. A site is held out whole, and counts
+        once in errors and intervals. None looks in X for a repeated site code, and False says that the rows
+        are independent. A site code is never a predictor.
+    keep : list of column names
+        Predictors, though they look like a site code or restate the response.
     folds : int, default 5
         Fewer are used if there are too few presences.
     spatial : bool, default True
@@ -77,6 +96,7 @@ def evaluate(
     """
     folds, seed = require_integer("folds", folds, 2, _MOST_FOLDS), seed_of(random_state)
     block_size = None if block_size is None else require_number("block_size", block_size, 0, above=True)
+    require_same_order(X, y, "y")
     X, places = split_coordinates(X, coordinates)
     present = presence_of(y, positive, np.shape(X)[0])
     name = getattr(y, "name", None)
@@ -86,87 +106,145 @@ def evaluate(
         )
     if block_size and (places is None or not spatial or test is not None):
         raise ValueError("block_size is for spatial folds, which need coordinates and no test sites.")
+    X, design, notes = _predictors(X, present, places, groups, [keep] if isinstance(keep, str) else keep)
 
-    split, truth = None, present
+    blocks = None
+    if places is not None and spatial and (test is None or places.notna().all(axis=None)):
+        blocks = Blocks.of(present, places, design.groups, folds, block_size)
+    elif places is not None and groups is not False and not design.groups:
+        design = _repeated_places(places)
+    units = blocks.partition if blocks else design.groups
+    settings = {"n_models": n_models, "ratio": ratio, "terms": terms, "seed": seed}
+    settings["groups"] = design.settings()["groups"]
     if test is not None:
+        require_same_order(test[0], test[1], "the test's y")
         truth = presence_of(test[1], positive, np.shape(test[0])[0])
-    elif places is not None and spatial and min(present.sum(), (~present).sum()) > 1:
-        split = spatial_folds(present, places, folds, block_size, seed)
+    elif blocks and units_of_rarer_class(present, None) > 1:
+        numbers = spatial_folds(present, blocks, folds, seed)
     else:
-        split = stratified_folds(present, folds, seed)
+        numbers = stratified_folds(present, design.groups, folds, seed)
 
     model = BaggedGLM(n_models, ratio, terms, random_state=seed, n_jobs=n_jobs, progress=progress)
-    learners = _learners(model, forest)
-    model._fit_quietly(X, present.astype(int))
-    if split is None:
-        assert test is not None
-        scores, threshold = _held_out({**learners, BAGGED: model}, X, present, test[0])
-        predictions, thresholds = pd.DataFrame({"fold": 0, "present": truth, **scores}), [threshold]
+    model._fit_columns(without_unused_levels(Columns.of(X), X), present, units)
+    learners = [learner for learner in LEARNERS.values() if forest or learner.name != FOREST]
+    models = {
+        learner.name: model if learner.name == BAGGED else learner.fit(model, X, present, design.groups)
+        for learner in learners
+    }
+    notes += [*model.notes_, *_gap_notes(X, "sites")]
+    if test is None:
+        predictions, thresholds = _cross_validated(learners, model, X, present, design.groups, numbers)
+        settings |= {"folds": int(numbers.max()) + 1, "block_size": blocks.size if blocks else None}
+        if settings["folds"] != folds:
+            notes.append(
+                f"The rarer class has sites or blocks for only {settings['folds']} folds, not {folds}."
+            )
     else:
-        predictions, thresholds = _cross_validated(learners, X, present, split, progress)
+        scores, best = _held_out(models, X, present, test[0])
+        predictions = pd.DataFrame({"fold": 0, "present": truth, **scores})
+        thresholds = {name: [threshold] for name, threshold in best.items()}
+        units = None if groups is False else _test_units(test[0], truth, design)
+        notes += _gap_notes(test[0], "test sites", model)
     scored = X if test is None else test[0]
     predictions.index = scored.index if isinstance(scored, pd.DataFrame) else predictions.index
-
-    notes = [
-        *model.notes_,
-        *_gap_notes(X, "sites"),
-        *(_gap_notes(test[0], "test sites", model) if test else []),
-    ]
-    if split and split.count < folds:
-        notes.append(f"The rarer class has sites or blocks for only {split.count} folds, not {folds}.")
-    settings = {"n_models": n_models, "ratio": ratio, "terms": terms, "seed": seed}
-    settings |= {"folds": split.count, "block_size": split.block_size} if split else {}
-    table = score_table(predictions, np.array(thresholds))
-    return Evaluation(table, predictions, model, present, places, name, notes, settings)
-
-
-def balanced_forest(model: BaggedGLM) -> Any:
-    """An unfitted forest with the seed and threads of `model`."""
-    from hohkit._forest import ConditionalForestClassifier
-
-    return ConditionalForestClassifier(
-        balanced=True, random_state=model.random_state, n_jobs=model.n_jobs, progress=model.progress
+    return Evaluation(
+        score_table(predictions, thresholds, units),
+        predictions,
+        model,
+        present,
+        places,
+        name,
+        notes,
+        settings,
+        models,
+        design,
+        blocks is not None,
+        0 if test is None else _revisited(test[0], places, design.groups),
     )
 
 
-def _learners(model: BaggedGLM, forest: bool) -> dict[str, Any]:
-    bagged = clone(model).set_params(progress=False)
-    learners = {ORDINARY: clone(bagged).set_params(n_models=1, ratio=None), BAGGED: bagged}
-    return learners | ({FOREST: balanced_forest(bagged)} if forest else {})
+def _predictors(
+    X: Any, present: np.ndarray, places: pd.DataFrame | None, groups: Any, keep: Collection[Hashable]
+) -> tuple[Any, Design, list[str]]:
+    """X without its site codes and whatever restates the response, the units, and notes on both."""
+    sites = Sites.of(X, present, groups, keep)
+    X, design = sites.predictors(X), sites.design
+    if design.guessed and design.groups and places is not None and not are_compact(design.groups, places):
+        design = Design()
+    notes = [*design.notes(), *code_notes(design, sites.codes)]
+    if isinstance(X, pd.DataFrame) and (
+        leaks := [name for name in restating_columns(X, present) if name not in keep]
+    ):
+        X = X.drop(columns=leaks)
+        notes.append(f"Left out, as they restate the response: {listing(leaks)}. keep= brings a column back.")
+    if isinstance(X, pd.DataFrame) and X.columns.empty and notes:
+        raise ValueError(f"No column is left to serve as a predictor. {' '.join(notes)}")
+    return X, design, notes
+
+
+def _test_units(X: Any, present: np.ndarray, design: Design) -> Partition | None:
+    name = design.settings()["groups"]
+    if isinstance(X, pd.DataFrame) and name in X and X[name].notna().any():
+        return Partition.of(X[name], mend=True)
+    return Sites.of(X, present).groups
+
+
+def _revisited(X: Any, places: pd.DataFrame | None, groups: Partition | None) -> int:
+    """How many test rows have a training site's coordinates or, for want of those, its code."""
+    if not isinstance(X, pd.DataFrame):
+        return 0
+    if places is not None and places.columns.isin(X.columns).all():
+        new = X[places.columns].apply(pd.to_numeric, errors="coerce").dropna()
+        return int(pd.MultiIndex.from_frame(new).isin(pd.MultiIndex.from_frame(places)).sum())
+    return int(X[groups.name].isin(groups.labels).sum()) if groups and groups.name in X else 0
+
+
+def _repeated_places(places: pd.DataFrame) -> Design:
+    """Rows with the same coordinates are one site."""
+    east, north = places.to_numpy().T
+    # A row without coordinates gets a place of its own.
+    points = np.where(np.isnan(east + north), np.inf + 1j * np.arange(len(east)), east + 1j * north)
+    groups = replace(Partition.of(pd.Series(points, name="coordinates")), columns=())
+    return Design(groups, guessed=("groups",)) if groups.repeats else Design()
 
 
 def _cross_validated(
-    learners: dict[str, Any], X: Any, present: np.ndarray, folds: Folds, progress: bool
-) -> tuple[pd.DataFrame, list[float]]:
+    learners: list[Learner],
+    like: BaggedGLM,
+    X: Any,
+    present: np.ndarray,
+    groups: Partition | None,
+    folds: np.ndarray,
+) -> tuple[pd.DataFrame, dict[str, list[float]]]:
     X = _with_categories(X) if isinstance(X, pd.DataFrame) else X.tocsr() if hasattr(X, "tocsr") else X
-    scores, thresholds = {name: np.empty(len(present)) for name in learners}, []
-    with progress_bar(progress, "Folds", folds.count) as report:
-        for fold in range(folds.count):
-            held, kept = np.flatnonzero(folds.numbers == fold), np.flatnonzero(folds.numbers != fold)
+    scores, thresholds = {learner.name: np.empty(len(present)) for learner in learners}, defaultdict(list)
+    quiet, count = clone(like).set_params(progress=False), folds.max() + 1
+    with progress_bar(like.progress, "Folds", count) as report:
+        for fold in range(count):
+            held, kept = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
             if present[kept].all() or not present[kept].any():
-                raise ValueError("One fold holds all of a class. Choose a smaller block_size (--block-size).")
-            fresh = {name: clone(learner) for name, learner in learners.items()}
-            found, threshold = _held_out(
-                fresh, _safe_indexing(X, kept), present[kept], _safe_indexing(X, held)
-            )
-            thresholds.append(threshold)
+                raise ValueError(
+                    "One fold holds all of a class. Choose a smaller block_size=, or fewer folds."
+                )
+            known = _safe_indexing(X, kept), present[kept]
+            models = {each.name: each.fit(quiet, *known, groups and groups.take(kept)) for each in learners}
+            found, best = _held_out(models, *known, _safe_indexing(X, held))
             for name, values in found.items():
                 scores[name][held] = values
+            for name, threshold in best.items():
+                thresholds[name].append(threshold)
             if report:
                 report(fold + 1)
-    return pd.DataFrame({"fold": folds.numbers, "present": present, **scores}), thresholds
+    return pd.DataFrame({"fold": folds, "present": present, **scores}), thresholds
 
 
 def _held_out(
-    learners: dict[str, Any], X: Any, present: np.ndarray, new: Any
-) -> tuple[dict[str, np.ndarray], float]:
-    """Each learner's predictions for the new sites, and the ordinary GLM's best threshold on the old."""
-    scores = {}
-    for name, learner in learners.items():
-        if not hasattr(learner, "classes_"):
-            (learner.fit if name == FOREST else learner._fit_quietly)(X, present)
-        scores[name] = learner.predict_proba(new)[:, 1]
-    return scores, best_threshold(present, learners[ORDINARY].predict_proba(X)[:, 1])
+    models: dict[str, Any], X: Any, present: np.ndarray, new: Any
+) -> tuple[dict[str, np.ndarray], dict[str, float]]:
+    """Each model's predictions for the new sites, and the best threshold on the old where it needs one."""
+    scores = {name: model.predict_proba(new)[:, 1] for name, model in models.items()}
+    unbalanced = (name for name in models if not LEARNERS[name].balanced)
+    return scores, {name: best_threshold(present, models[name].predict_proba(X)[:, 1]) for name in unbalanced}
 
 
 def _with_categories(X: pd.DataFrame) -> pd.DataFrame:

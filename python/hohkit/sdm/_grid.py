@@ -35,7 +35,7 @@ class Grid:
     def system(self) -> str:
         if self.crs is None:
             return "an unknown system"
-        return ":".join(self.crs.to_authority() or [self.crs.to_wkt().split('"')[1]])
+        return ":".join(self.crs.to_authority() or [self.crs.to_proj4() or "a local system"])
 
     @property
     def transform(self) -> Any:

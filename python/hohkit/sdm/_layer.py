@@ -1,5 +1,6 @@
 """One band of a raster file, with NaN wherever it has no data."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -68,9 +69,8 @@ class Layer:
                 "declares no value of that kind for cells without data. If those cells have none, give "
                 f"no_data={codes[0]:.10g}. If every value is real, give no_data=False."
             )
-        cells *= self.file.scales[self.band - 1]
-        cells += self.file.offsets[self.band - 1]
-        return cells
+        scale, offset = self.file.scales[self.band - 1], self.file.offsets[self.band - 1]
+        return cells if (scale, offset) == (1, 0) else cells * scale + offset
 
     @cached_property
     def looks_like_classes(self) -> bool:
@@ -97,12 +97,12 @@ class Layer:
         try:
             stored = file.read(self.band, window=window)
             gaps = np.zeros(stored.shape, bool)
-            if flags.isdisjoint({"all_valid", "alpha"}):
+            if flags != {"nodata"} and flags.isdisjoint({"all_valid", "alpha"}):
                 gaps |= file.read_masks(self.band, window=window) == 0
             if self.alpha:
                 gaps |= ~(file.read(self.alpha, window=window) > 0)
         except OSError as error:
-            raise OSError(f"Cannot read the layer {self.name!r}: {file.name} is damaged.") from error
+            raise OSError(errno.EIO, f"The layer {self.name!r} is damaged", file.name) from error
         if stored.dtype.kind == "c":
             raise ValueError(f"The layer {self.name!r} holds complex numbers.")
         with np.errstate(over="ignore", invalid="ignore"):

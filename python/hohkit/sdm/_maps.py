@@ -13,13 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from hohkit._checks import listing
 from hohkit._columns import Columns
+from hohkit._data.labels import positive_position
 from hohkit._files import PathLike
 from hohkit._glm import BaggedGLM
 from hohkit._glm.domain import Domain, has_levels, without_unused_levels
-from hohkit._glm.labels import presence_position
 from hohkit._parallel import progress_bar
 from hohkit._saved import Saved
 
+from ._evaluation import Evaluation
 from ._layer import using_rasterio
 from ._layer_files import LayerSource
 from ._layers import Layers, NoData, open_layers
@@ -83,8 +84,9 @@ def predict_map(
 
     Parameters
     ----------
-    model : BaggedGLM, or another fitted classifier of two classes
-        Fitted to a frame whose columns have the names of the layers. Only a `BaggedGLM` has a spread.
+    model : Evaluation, BaggedGLM, or another fitted classifier of two classes
+        Fitted to a frame whose columns have the names of the layers. An `Evaluation` maps its `best_model`.
+        Only a `BaggedGLM` has a spread.
     layers : folder, file, list of files, or dict of name to file
         As for `site_table`. Layers that the model does not use are ignored.
     path : str or path
@@ -99,7 +101,10 @@ def predict_map(
     -------
     SuitabilityMap
     """
-    domain = _domain_of(model, training)
+    if isinstance(model, Evaluation):
+        model, domain = model.best_model, _domain_of(model.model, None)
+    else:
+        domain = _domain_of(model, training)
     require_map_name(path)
     model = copy(model)
     if hasattr(model, "progress"):
@@ -166,5 +171,5 @@ def suitability_of(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     """The columns `suitability` and `spread`. Only a `BaggedGLM` has a spread."""
     if isinstance(model, BaggedGLM):
         return model.predict_suitability(X)
-    chances = model.predict_proba(X)[:, presence_position(model.classes_)]
+    chances = model.predict_proba(X)[:, positive_position(model.classes_)]
     return pd.DataFrame({"suitability": chances, "spread": np.nan}, index=X.index)

@@ -1,5 +1,6 @@
 """Pictures of an evaluation and of a map."""
 
+from itertools import cycle
 from math import cos, radians
 
 import numpy as np
@@ -9,13 +10,27 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from sklearn.metrics import roc_curve
 
-from hohkit._figures import BLUE, GREEN, GREY, INK, ORANGE, PALE, PALETTE, VERMILION, Picture, finish, styled
+from hohkit._figures import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    PALE,
+    PALETTE,
+    PURPLE,
+    VERMILION,
+    Picture,
+    finish,
+    styled,
+)
 from hohkit._files import PathLike
 
-from ._coordinates import is_longitude
-from ._scores import BAGGED, FOREST, ORDINARY, scorable_folds
+from ._coordinates import in_one_piece, is_longitude
+from ._learners import LEARNERS
+from ._scores import scorable_folds
 
-_LINES = {ORDINARY: (ORANGE, "--"), BAGGED: (BLUE, "-"), FOREST: (GREEN, "-.")}
+_LINES = dict(zip(LEARNERS, cycle([(ORANGE, "--"), (BLUE, "-"), (GREEN, "-."), (PURPLE, ":")])))
 
 
 @styled
@@ -39,6 +54,8 @@ def plot_roc(predictions: pd.DataFrame, scores: pd.DataFrame, path: PathLike | N
 def plot_sites(
     coordinates: pd.DataFrame, present: np.ndarray, held_out: pd.DataFrame | None, path: PathLike | None
 ) -> Picture:
+    """`held_out` has each site's `suitability` and `fold`."""
+    coordinates = in_one_piece(coordinates)
     east, north = coordinates.to_numpy().T
     stretch = _stretch(is_longitude(coordinates.columns[0]), coordinates.iloc[:, 1].mean())
     extent = coordinates.max() - coordinates.min()
@@ -56,7 +73,9 @@ def plot_sites(
     figure.legend(handles=key, loc="outside lower left", ncols=2)
     panels[0].set(title="Sites", ylabel=str(coordinates.columns[1]))
     if held_out is not None:
-        shown = panels[1].scatter(east, north, c=held_out[BAGGED], vmin=0, vmax=1, cmap="viridis", **dots)
+        shown = panels[1].scatter(
+            east, north, c=held_out["suitability"], vmin=0, vmax=1, cmap="viridis", **dots
+        )
         figure.colorbar(shown, cax=panels[1].inset_axes((1.02, 0, 0.03, 1)))
         panels[1].set_title("Held-out suitability")
         panels[2].scatter(east, north, c=np.take(PALETTE, held_out["fold"], mode="wrap"), **dots)

@@ -10,14 +10,17 @@ import pandas as pd
 
 from hohkit._checks import listing, require_integer, seed_of
 from hohkit._columns import as_frame
+from hohkit._data.sites import Sites
 from hohkit._saved import Saved
 
 from ._absences import Sightings
 from ._background import Background
 from ._coordinates import coordinate_pairs, is_longitude, split_coordinates
+from ._folds import are_compact
 from ._grid import Grid
 from ._layer_files import LayerSource, longitude_and_latitude
 from ._layers import Layers, NoData, open_layers
+from ._tables import species_column, with_singles
 
 _REASONS = (
     "without a response",
@@ -48,6 +51,8 @@ class SiteTable(Saved):
         What was guessed or done to make the table.
     has_background : bool
         Whether the zeros are background cells, and not absences.
+    groups : Series or None
+        For `evaluate`: a number for each row's site, if the records name their sites.
     """
 
     X: pd.DataFrame
@@ -56,6 +61,7 @@ class SiteTable(Saved):
     left_out: pd.DataFrame
     notes: tuple[str, ...] = ()
     has_background: bool | None = None
+    groups: pd.Series | None = None
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.X, self.y))
@@ -76,6 +82,7 @@ def site_table(
     n_background: int = 10_000,
     response: Hashable | Literal[False] | None = None,
     positive: Any = None,
+    groups: Any = None,
     names: Sequence[str] | None = None,
     categorical: Sequence[str] = (),
     no_data: NoData = None,
@@ -107,6 +114,8 @@ def site_table(
         False says that every record is a presence.
     positive : optional
         The value of the response that is a presence, where that is not evident.
+    groups : values, column name, None or False
+        The site of each record. None looks for a repeated site code, and False says that there is none.
     names : list of str, optional
         The layers to read, if not all.
     categorical : list of str
@@ -131,7 +140,10 @@ def site_table(
     if records.empty:
         raise ValueError("There are no records.")
     axes = [*places.columns, *(name for pair in coordinate_pairs(records.columns) for name in pair)]
-    seen = Sightings.of(records, response, positive, others=axes)
+    codes = Sites.of(
+        records.drop(columns=axes, errors="ignore"), np.ones(len(records), bool), groups, by_name=True
+    )
+    seen = Sightings.of(records, response, positive, others=[*axes, *codes.codes])
     categorical = [categorical] if isinstance(categorical, str) else categorical
 
     with open_layers(layers, names, categorical, no_data) as stack:
@@ -151,6 +163,17 @@ def site_table(
     y = pd.Series(np.r_[seen.present[kept], np.zeros(len(chosen) - kept.sum(), int)], name=seen.response)
     centres = grid.centres(chosen).T
     notes = [*filter(None, [seen.note]), *stack.notes, *notes]
+    if (
+        (named := species_column(records)) is not None
+        and named != seen.response
+        and records[named].nunique() > 1
+    ):
+        notes.append(f"The records of {records[named].nunique():,} species in {named!r} were pooled.")
+    sites = codes.groups and codes.groups.take(kept)
+    if sites and not (
+        (sites.repeats or seen.is_survey) and (groups is not None or are_compact(sites, places[kept]))
+    ):
+        sites = None
     if not kept.all():
         counts = ", ".join(f"{count:,} {why}" for why in _REASONS if (count := (reasons == why).sum()))
         notes.append(f"Left out {(~kept).sum():,} of {len(records):,} records: {counts}.")
@@ -163,6 +186,7 @@ def site_table(
         records[~kept].assign(left_out=reasons[~kept]),
         tuple(notes),
         not seen.is_survey,
+        with_singles(sites, len(chosen) - kept.sum()) if sites else None,
     )
 
 
@@ -177,11 +201,21 @@ def _systems(grid: Grid, places: pd.DataFrame, crs: Any) -> tuple[Grid, Any, lis
             crs = CRS.from_user_input(crs)
         except ValueError:
             raise ValueError(f"crs= must name a coordinate system, such as EPSG:4326, not {crs!r}.") from None
+    if grid.crs and (crs or not grid.crs.is_projected):
+        return grid, crs, []
     if grid.crs:
+        # No survey of a whole region lies within 360 m of its projection's origin.
+        tiny = not grid.could_be_degrees and not ((abs(east) > 360) | (abs(north) > 90)).any()
+        guess = "The records were taken to be in degrees of WGS 84. If they are not, give crs=."
+        unnamed = (
+            tiny
+            and not named_degrees
+            and (grid.cell_size >= 50 or (grid.cells_at(places.to_numpy().T) < 0).all())
+        )
         return (
             grid,
-            crs or (longitude_and_latitude() if named_degrees and grid.crs.is_projected else None),
-            [],
+            longitude_and_latitude() if named_degrees or unnamed else None,
+            [guess] if unnamed else [],
         )
     if (crs.is_geographic if crs else named_degrees) and not grid.could_be_degrees:
         raise ValueError(

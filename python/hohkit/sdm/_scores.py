@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score, roc_curve
 
-ORDINARY, BAGGED, FOREST = MODELS = "Ordinary GLM", "Bagging GLM", "Balanced forest"
+from hohkit._data.design import Partition
+
+from ._learners import LEARNERS
+
 FIXED, BEST = "fixed", "best in training"
 
 
@@ -22,19 +25,25 @@ def scorable_folds(predictions: pd.DataFrame) -> Iterator[pd.DataFrame]:
     return (fold for _, fold in predictions.groupby("fold") if fold["present"].nunique() == 2)
 
 
-def score_table(predictions: pd.DataFrame, best_thresholds: np.ndarray) -> pd.DataFrame:
-    """Every model at 0.5, and the ordinary GLM also at each fold's own best threshold."""
+def fold_areas(predictions: pd.DataFrame, model: str) -> pd.Series:
+    return pd.Series([roc_auc_score(fold["present"], fold[model]) for fold in scorable_folds(predictions)])
+
+
+def score_table(
+    predictions: pd.DataFrame, best_thresholds: dict[str, list[float]], units: Partition | None
+) -> pd.DataFrame:
+    """Every model at 0.5, and those with `best_thresholds` also at each fold's own."""
     present, folds = predictions["present"].to_numpy(), list(scorable_folds(predictions))
     if not folds:
         raise ValueError("No set of held-out sites has both presences and absences, so none can be scored.")
     rows = []
-    for model in (name for name in MODELS if name in predictions):
-        areas = pd.Series([roc_auc_score(fold["present"], fold[model]) for fold in folds])
+    for model in (name for name in LEARNERS if name in predictions):
+        areas = fold_areas(predictions, model)
         # A few folds can agree by luck, so the error is never below what the number of sites allows.
-        error = np.fmax(areas.sem(), _delong_error(predictions["present"], predictions[model]))
-        rules = {FIXED: np.full_like(best_thresholds, 0.5)} | (
-            {BEST: best_thresholds} if model == ORDINARY else {}
-        )
+        error = np.fmax(areas.sem(), _delong_error(predictions["present"], predictions[model], units))
+        rules = {FIXED: np.full(predictions["fold"].max() + 1, 0.5)}
+        if model in best_thresholds:
+            rules[BEST] = np.array(best_thresholds[model])
         for rule, thresholds in rules.items():
             called = predictions[model].to_numpy() > thresholds[predictions["fold"]]
             sensitivity, specificity = called[present].mean(), 1 - called[~present].mean()
@@ -53,9 +62,18 @@ def score_table(predictions: pd.DataFrame, best_thresholds: np.ndarray) -> pd.Da
     return pd.DataFrame(rows)
 
 
-def _delong_error(present: pd.Series, scores: pd.Series) -> float:
-    """The standard error of one AUC, from the share of the other class that each site outranks."""
-    outranked = scores.rank() - scores.groupby(present).rank()
-    return float(
-        np.hypot(outranked[present].sem() / (~present).sum(), outranked[~present].sem() / present.sum())
-    )
+def _delong_error(present: pd.Series, scores: pd.Series, units: Partition | None) -> float:
+    """The standard error of one AUC, from the share of the other class that each site outranks.
+
+    The rows of a unit are summed before they are squared, after Obuchowski (1997).
+    """
+    rows, scores = present.to_numpy(), scores.reset_index(drop=True)
+    outranked = (scores.rank() - scores.groupby(rows).rank()).to_numpy()
+    codes = units.codes if units else np.arange(len(rows))
+    influences = np.zeros(codes.max() + 1)
+    for side, sign in (rows, 1), (~rows, -1):
+        if (count := len(np.unique(codes[side]))) < 2:
+            return np.nan
+        sums = np.bincount(codes[side], outranked[side] - outranked[side].mean(), len(influences))
+        influences += sign * sums * np.sqrt(count / (count - 1))
+    return float(np.linalg.norm(influences) / rows.sum() / (~rows).sum())

@@ -10,12 +10,16 @@ from sklearn.base import clone
 
 from hohkit._checks import listing, require_known
 from hohkit._columns import as_frame, as_series
+from hohkit._data.pairing import require_same_order
+from hohkit._data.sites import Sites
 from hohkit._glm import BaggedGLM
+from hohkit._glm.notes import code_notes
 from hohkit._parallel import progress_bar
 from hohkit._saved import Saved
 
 from ._coordinates import split_coordinates
-from ._presence import presence_of, with_background
+from ._presence import presence_of
+from ._tables import Records, restating_columns
 
 
 class SpeciesModels(Saved, Mapping[Hashable, BaggedGLM]):
@@ -57,7 +61,14 @@ class SpeciesModels(Saved, Mapping[Hashable, BaggedGLM]):
 
 
 def fit_species(
-    X: Any, species: Any, *, background: Any = None, coordinates: Any = "auto", **options: Any
+    X: Any,
+    species: Any,
+    *,
+    background: Any = None,
+    coordinates: Any = "auto",
+    groups: Any = None,
+    response: Any = None,
+    **options: Any,
 ) -> SpeciesModels:
     """Fit a Bagging GLM for each of many species. One that fails does not stop the rest.
 
@@ -74,6 +85,11 @@ def fit_species(
         The predictors at background sites, which all species share.
     coordinates : "auto", None or two column names
         Columns that are no predictors. "auto" looks for names such as x and y.
+    groups : values, column name, None or False
+        The site of each row of X, as for `BaggedGLM.fit`.
+    response : column name, None or False
+        With `background`: the column that marks absences among the records, which are left out. None looks
+        for it, and False says that every record is a presence.
     **options
         For `BaggedGLM`.
 
@@ -82,34 +98,53 @@ def fit_species(
     SpeciesModels
     """
     template = BaggedGLM(**options)
+    require_same_order(X, species, "species")
     X, _ = split_coordinates(as_frame(X), coordinates)
     X, labels = _split_species(X, species, one_column=background is not None)
     names = list(labels.columns if background is None else labels.dropna().unique())
+    if background is not None:
+        background = as_frame(background, "background")
+        records = Records.of(X, background, response, groups=groups)
+        messages = records.notes + ([records.sites.design.sentence()] if records.sites.design.guessed else [])
+    elif response is not None:
+        raise ValueError(
+            "response= is for records with a background. In a survey, `species` holds the responses."
+        )
+    else:
+        # A code that is no predictor for one species is none for any.
+        sites = Sites.of(X, np.zeros(len(X), bool), groups)
+        X, design = sites.predictors(X), sites.design
+        messages = [*([design.sentence()] if design.guessed else []), *code_notes(design, sites.codes)]
 
-    def sites_of(name: Hashable) -> tuple[pd.DataFrame, np.ndarray]:
+    def sites_of(name: Hashable) -> tuple[pd.DataFrame, np.ndarray, Any]:
+        """The predictors, the response and the groups."""
         if background is not None:
-            return with_background(X[(labels == name).to_numpy(bool, na_value=False)], as_frame(background))
-        surveyed = labels[name].notna().to_numpy()
-        return X[surveyed], presence_of(labels[name][surveyed])
+            table, present, units = records.with_background(
+                background, (labels == name).to_numpy(bool, na_value=False)
+            )
+        else:
+            surveyed = labels[name].notna().to_numpy()
+            table, present = X[surveyed], presence_of(labels[name][surveyed])
+            units = design.groups and design.groups.codes[surveyed]
+        if leaks := restating_columns(table, present):
+            messages.append(f"Left out for {name!r}, as they restate its response: {listing(leaks)}.")
+        return table.drop(columns=leaks), present.astype(int), False if groups is False else units
 
     models, failed = {}, {}
     with progress_bar(template.progress, "Species", len(names)) as report:
         for done, name in enumerate(names, 1):
             try:
-                sites, present = sites_of(name)
-                models[name] = (
-                    clone(template).set_params(progress=False)._fit_quietly(sites, present.astype(int))
-                )
+                models[name] = clone(template).set_params(progress=False)._fit_quietly(*sites_of(name))
             except ValueError as error:
                 failed[name] = str(error)
             if report:
                 report(done)
     if not models:
         raise ValueError(f"No species could be fitted. {next(iter(failed.values()), 'There are none.')}")
-    messages = [f"No model for {listing(failed)}: see .failed."] if failed else []
+    messages += [f"No model for {listing(failed)}: see .failed."] if failed else []
     if noted := [name for name, model in models.items() if model.notes_]:
         messages.append(
-            f"The fits of {listing(noted)} needed a penalty or left out terms: see their .notes_."
+            f"The fits of {listing(noted)} needed a guess or a penalty, or left out terms: see their .notes_."
         )
     if messages:
         warnings.warn(" ".join(messages), stacklevel=2)

@@ -75,6 +75,39 @@ fn glm_fit<'py>(
 }
 
 #[pyfunction]
+fn glm_covariance<'py>(
+    columns: Columns,
+    terms: Vec<TermFields>,
+    sample: DrawFields,
+    n_drawn: usize,
+    groups: Option<PyReadonlyArray1<u32>>,
+    bagged: PyReadonlyArray1<'py, f64>,
+    runner: Runner,
+) -> PyResult<[Array<'py, f64>; 4]> {
+    let (py, terms, sample, bagged) = (bagged.py(), core_terms(terms)?, sample.draws()?, bagged.as_slice()?);
+    let groups = groups.as_ref().map(|groups| groups.as_slice()).transpose()?;
+    let found = columns.run(&runner, |table, job| {
+        glm::covariance(&Terms::new(*table, terms)?, &sample, n_drawn, groups, bagged, Width::chosen(), job)
+    })?;
+    Ok([found.centre, found.jackknife, found.model, found.freedom].map(|values| values.into_pyarray(py)))
+}
+
+#[pyfunction]
+fn glm_terms<'py>(
+    py: Python<'py>,
+    columns: Columns,
+    terms: Vec<TermFields>,
+    runner: Runner,
+) -> PyResult<Array<'py, f64>> {
+    let terms = core_terms(terms)?;
+    let values: Vec<_> = columns.run(&runner, |table, _| {
+        let terms = Terms::new(*table, terms)?;
+        Ok((0..table.n_rows()).flat_map(|row| terms.row(row)).collect())
+    })?;
+    Ok(values.into_pyarray(py))
+}
+
+#[pyfunction]
 fn glm_draw<'py>(py: Python<'py>, draws: DrawFields, model: usize) -> PyResult<Array<'py, isize>> {
     Ok(PyArray1::from_iter(py, draws.draws()?.rows(model).into_iter().map(|row| row as isize)))
 }
@@ -96,6 +129,8 @@ fn glm_predict<'py>(
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(glm_collinear, module)?)?;
     module.add_function(wrap_pyfunction!(glm_fit, module)?)?;
+    module.add_function(wrap_pyfunction!(glm_covariance, module)?)?;
+    module.add_function(wrap_pyfunction!(glm_terms, module)?)?;
     module.add_function(wrap_pyfunction!(glm_draw, module)?)?;
     module.add_function(wrap_pyfunction!(glm_predict, module)?)
 }

@@ -79,6 +79,14 @@ impl Cholesky {
         vector
     }
 
+    /// Row by row, with zeros for the terms left out.
+    pub fn inverse(&self) -> Vec<f64> {
+        let mut inverse = Self::zeros(self.reciprocals.len());
+        inverse.diagonal().for_each(|cell| *cell = 1.0);
+        inverse.matrix.chunks_mut(self.reciprocals.len()).for_each(|row| self.solve(row));
+        inverse.matrix
+    }
+
     /// Replaces a right-hand side by the solution, which is 0 for the terms left out.
     pub fn solve(&self, vector: &mut [f64]) {
         for term in 0..vector.len() {

@@ -4,7 +4,9 @@
 //! however wide the registers are, so every width with a fused multiply-add gives the same bits.
 
 mod bagging;
+mod balanced;
 mod cholesky;
+mod covariance;
 mod departures;
 mod design;
 mod draws;
@@ -17,6 +19,7 @@ mod separation;
 mod terms;
 
 pub use bagging::{Method, Model, collinear_terms, fit};
+pub use covariance::{Covariance, covariance};
 pub use draws::Draws;
 pub use predict::predict;
 pub use terms::{Shape, Term, Terms};
@@ -48,7 +51,8 @@ mod tests {
         let coefs: Vec<_> = models.into_iter().flat_map(|model| model.coefs).collect();
         let (means, spreads) = predict(&terms, &coefs, width, &job).unwrap();
         let (of_many, _) = predict(&terms, &coefs.repeat(41), width, &job).unwrap();
-        [coefs, means, spreads, of_many].concat()
+        let found = covariance(&terms, &draws, n_presences, None, &coefs[..11], width, &job).unwrap();
+        [coefs, means, spreads, of_many, found.centre, found.freedom].concat()
     }
 
     #[test]

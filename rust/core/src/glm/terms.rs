@@ -62,7 +62,7 @@ impl<'a> Terms<'a> {
     }
 
     #[inline]
-    pub(super) fn row(&self, row: usize) -> impl Iterator<Item = f64> {
+    pub fn row(&self, row: usize) -> impl Iterator<Item = f64> {
         let values = self.terms.iter().map(move |term| term.of(self.table.value(row, term.feature)));
         std::iter::once(1.0).chain(values)
     }
