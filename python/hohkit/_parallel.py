@@ -49,7 +49,16 @@ def running(
 ) -> Iterator[Runner]:
     """A runner for one call of the core, with a progress bar once the call has taken a second."""
     with progress_bar(progress, label, total) as report:
-        yield Runner(thread_count(n_jobs), report)
+        try:
+            yield Runner(thread_count(n_jobs), report)
+        except TypeError as error:
+            # PyO3 reports whatever goes wrong while it reads an argument's properties as a wrong type.
+            cause: BaseException = error
+            while cause.__cause__:
+                cause = cause.__cause__
+            if isinstance(cause, MemoryError | KeyboardInterrupt):
+                raise cause from None
+            raise
 
 
 @contextmanager

@@ -28,10 +28,10 @@ for call in [
     lambda: Tree().fit(np.broadcast_to(0.0, (10**9, 3)), y),
     lambda: Tree().fit(sparse.coo_array((len(y), 10**9)), y),
     lambda: Tree().fit(X, np.arange(len(y))),
-    lambda: Tree(test="permutation").fit(X, y, np.full(len(y), 10**6)),
+    lambda: Tree(test="permutation", weighting="counts").fit(X, y, np.full(len(y), 10**6)),
     lambda: Tree().fit(levels, y, blocks=X[:, 0] > 0),
     lambda: Forest(10**6).fit(X, y),
-    lambda: Forest().fit(X, y, np.full(len(y), 10**6)),
+    lambda: Forest(weighting="counts").fit(X, y, np.full(len(y), 10**6)),
     lambda: forest.apply(np.broadcast_to(0.0, (10**7, 2))),
     lambda: hk.explain(forest, X, y, resamples=10**9),
     lambda: hk.BaggedGLM(n_models=10**9).fit(X, y),
@@ -54,7 +54,29 @@ assert hk.explain(forest, X, y).features["feature"].iloc[0] == "x7"
 """
 
 
-@pytest.mark.parametrize("script", [REFUSALS, SPARSE], ids=["refusals", "sparse"])
+# Each call meets the cap at another step, since a block of a different size takes up the rest.
+SHORTAGES = """
+X = rng.normal(size=(6_000_000, 1))
+y = X[:, 0] + rng.normal(size=len(X)) > 0
+stumps = Forest(20_000, max_depth=1).fit(X[:50], y[:50])
+for n_jobs, room, call in [
+    (1, 600, lambda: stumps.apply(X[:100_000])),
+    (1, 150, lambda: Tree(max_depth=1, n_jobs=n_jobs).fit(X, y)),
+    (2, 350, lambda: Tree(max_depth=1, n_jobs=n_jobs).fit(X, y)),
+    (2, 300, lambda: Forest(2, max_depth=1, n_jobs=n_jobs).fit(X, y)),
+    (2, 500, lambda: hk.independence_test(X[:2_000_000], y[:2_000_000], "permutation", n_jobs=n_jobs)),
+    (2, 20, lambda: Forest(100_000, n_jobs=n_jobs).fit(X[:3000], y[:3000])),
+]:
+    in_use = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+    taken = np.empty(max(0, resource.getrlimit(resource.RLIMIT_AS)[0] - in_use - (room << 20)), np.uint8)
+    with pytest.raises(MemoryError):
+        call()
+    del taken
+    assert Tree(n_jobs=n_jobs).fit(X[:1000], y[:1000]).n_leaves_ > 1
+"""
+
+
+@pytest.mark.parametrize("script", [REFUSALS, SPARSE, SHORTAGES], ids=["refusals", "sparse", "shortages"])
 def test_under_a_memory_cap(script):
     one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
     done = subprocess.run(

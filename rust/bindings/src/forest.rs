@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
 use crate::ensemble::{Trees, item};
-use crate::runner::{Runner, value_error};
+use crate::runner::{Runner, sparing, value_error};
 use crate::sample::{Scores, Training};
 use crate::table::Columns;
 
@@ -34,7 +34,8 @@ impl Recipe<'_> {
         let Self { sample_fraction: fraction, bootstrap, balanced, .. } = *self;
         let sampling = Sampling { fraction, bootstrap, balanced, seed: Seed(self.seed) };
         let n_rows = self.training.columns.table()?.n_rows();
-        Draws::new(self.training.sample()?, self.target.response()?, sampling, n_rows).map_err(value_error)
+        let (sample, target) = (self.training.sample()?, self.target.response()?);
+        sparing(0, || Draws::new(sample, target, sampling, n_rows).map_err(value_error))
     }
 }
 

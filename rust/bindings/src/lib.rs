@@ -10,8 +10,12 @@ mod sample;
 mod table;
 mod tree;
 
+use hohkit_core::memory::Allocator;
 use hohkit_core::simd::Width;
 use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
 
 /// The vector instructions in use.
 #[pyfunction]

@@ -2,9 +2,9 @@
 
 use std::sync::OnceLock;
 
-use hohkit_core::Error;
 use hohkit_core::parallel::Job;
-use pyo3::exceptions::PyValueError;
+use hohkit_core::{Error, memory};
+use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
 /// Python's `hohkit._parallel.Runner`.
@@ -20,6 +20,16 @@ impl Runner {
         py: Python,
         work: impl FnOnce(&Job) -> hohkit_core::Result<T> + Send,
     ) -> PyResult<T> {
+        self.run_sparing(py, 0, work)
+    }
+
+    /// With `spare` bytes in reserve: see [`memory::guarded`].
+    pub fn run_sparing<T: Send>(
+        &self,
+        py: Python,
+        spare: usize,
+        work: impl FnOnce(&Job) -> hohkit_core::Result<T> + Send,
+    ) -> PyResult<T> {
         let interruption = OnceLock::new();
         let watcher = |steps: usize| {
             let outcome = Python::attach(|py| {
@@ -28,7 +38,8 @@ impl Runner {
             });
             outcome.map_err(|error| interruption.set(error)).is_ok()
         };
-        let result = py.detach(|| work(&Job::new(self.threads, &watcher)));
+        // The reserve is locked while this thread holds the GIL, so no `fork` can catch it locked.
+        let result = memory::guarded(spare, || py.detach(|| work(&Job::new(self.threads, &watcher))));
         match interruption.into_inner() {
             Some(error) => Err(error),
             None => result.map_err(value_error),
@@ -36,8 +47,16 @@ impl Runner {
     }
 }
 
+/// Runs a short conversion that takes at most `n_bytes`.
+pub fn sparing<T>(n_bytes: usize, work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    memory::guarded(n_bytes, || Ok(work())).map_err(value_error)?
+}
+
 pub fn value_error(error: Error) -> PyErr {
-    PyValueError::new_err(error.to_string())
+    match error {
+        Error::OutOfMemory => PyMemoryError::new_err(format!("hohkit ran out of memory. {error}")),
+        _ => PyValueError::new_err(error.to_string()),
+    }
 }
 
 /// The cores that this process may use, given its affinity and its container's quota.

@@ -8,6 +8,9 @@ use pyo3::prelude::*;
 
 use crate::runner::{Runner, value_error};
 
+/// Two numbers a row, for the buffers that the core makes without asking whether there is room.
+const SPARE_PER_ROW: usize = 16;
+
 #[derive(FromPyObject)]
 enum Cells<'py> {
     Dense(PyReadonlyArray2<'py, f64>),
@@ -40,7 +43,9 @@ impl Columns<'_> {
         work: impl FnOnce(&Table<'a>, &Job) -> hohkit_core::Result<T> + Send,
     ) -> PyResult<T> {
         let table = self.table()?;
-        match runner.run(self.names.py(), |job| Ok(work(&table, job)))? {
+        match runner
+            .run_sparing(self.names.py(), SPARE_PER_ROW * table.n_rows(), |job| Ok(work(&table, job)))?
+        {
             Err(Error::Feature { index, problem }) => {
                 let name = self.names.get_item(index)?.repr()?;
                 Err(value_error(Error::Invalid(format!("column {name} {problem}"))))

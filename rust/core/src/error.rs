@@ -7,9 +7,13 @@ pub enum Error {
     /// The input cannot be used. The message names the cause.
     Invalid(String),
     /// One feature cannot be used. The caller knows its name.
-    Feature { index: usize, problem: String },
+    Feature {
+        index: usize,
+        problem: String,
+    },
     /// The job's watcher asked it to stop.
     Cancelled,
+    OutOfMemory,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -20,6 +24,7 @@ impl fmt::Display for Error {
             Self::Invalid(message) => out.write_str(message),
             Self::Feature { index, problem } => write!(out, "column {index} {problem}"),
             Self::Cancelled => out.write_str("cancelled"),
+            Self::OutOfMemory => out.write_str("Use fewer rows, trees or threads, or allow more memory."),
         }
     }
 }

@@ -8,6 +8,7 @@ pub mod error;
 pub mod forest;
 pub mod glm;
 pub mod inference;
+pub mod memory;
 pub mod parallel;
 pub mod random;
 pub mod simd;

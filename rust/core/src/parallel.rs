@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
@@ -26,6 +26,8 @@ pub struct Job<'a> {
     last_poll: Mutex<Instant>,
     cancelled: AtomicBool,
     steps: AtomicUsize,
+    /// How often memory had run out before it began.
+    shortages: usize,
 }
 
 impl<'a> Job<'a> {
@@ -37,6 +39,7 @@ impl<'a> Job<'a> {
             last_poll: Mutex::new(Instant::now()),
             cancelled: AtomicBool::new(false),
             steps: AtomicUsize::new(0),
+            shortages: memory::shortages(),
         }
     }
 
@@ -57,7 +60,8 @@ impl<'a> Job<'a> {
         self.steps.load(Relaxed)
     }
 
-    /// Fails once the job is cancelled. [`Job::map`] calls it for every item; a long item calls it too.
+    /// Fails once the job is cancelled or short of memory. [`Job::map`] calls it for every item, and a long
+    /// item calls it too.
     pub fn check(&self) -> Result<()> {
         if self.nested {
             self.poll();
@@ -67,6 +71,9 @@ impl<'a> Job<'a> {
                 self.poll();
                 *last_poll = Instant::now();
             }
+        }
+        if memory::shortages() != self.shortages {
+            return Err(Error::OutOfMemory);
         }
         if self.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
     }
@@ -80,7 +87,7 @@ impl<'a> Job<'a> {
     /// Runs one item's `work` on the current thread alone. It can be cancelled, but its steps are not counted.
     pub fn alone<T>(&self, work: impl FnOnce(&Job) -> T) -> T {
         let watcher = |_| self.check().is_ok();
-        work(&Job { nested: true, ..Job::new(1, &watcher) })
+        work(&Job { nested: true, shortages: self.shortages, ..Job::new(1, &watcher) })
     }
 
     /// Applies `work` to every item. Calls may nest.
@@ -180,7 +187,8 @@ fn pool(threads: usize) -> Result<Rc<ThreadPool>> {
             .num_threads(threads)
             .build()
             .map(Rc::new)
-            .map_err(|cause| Error::Invalid(format!("cannot start {threads} threads: {cause}")))?;
+            // The system has no room for their stacks, or allows no more of them.
+            .map_err(|_| Error::OutOfMemory)?;
         *slot = Some(Cached { process, pool: Rc::clone(&pool) });
         Ok(pool)
     })

@@ -34,7 +34,7 @@ def say(text: str, *, err: bool = False) -> bool:
 
 def message_of(error: Exception) -> str:
     if isinstance(error, MemoryError):
-        return f"There is not enough memory. {error}".strip()
+        return str(error) if "memory" in str(error) else f"There is not enough memory. {error}".strip()
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error) if isinstance(error, BAD_INPUT) else f"{type(error).__name__}: {error}"

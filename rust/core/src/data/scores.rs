@@ -1,6 +1,7 @@
 //! Each feature's scores: mid-ranks, values or level numbers, in the narrowest type that holds them.
 
 use super::{Keyed, Sorter};
+use crate::memory::Room;
 use crate::simd::prefetch;
 
 pub trait Score: Copy {
@@ -89,8 +90,8 @@ impl Entries {
     /// Takes the candidates that are marked, without a branch.
     #[inline(always)]
     fn keep(&mut self, candidates: impl ExactSizeIterator<Item = (u32, f64, bool)>) {
-        self.positions.resize(candidates.len(), 0);
-        self.scores.resize(candidates.len(), 0.0);
+        self.positions.with_room(candidates.len()).resize(candidates.len(), 0);
+        self.scores.with_room(candidates.len()).resize(candidates.len(), 0.0);
         let (positions, scores, mut count) = (&mut self.positions[..], &mut self.scores[..], 0);
         for (position, score, marked) in candidates {
             (positions[count], scores[count]) = (position, score);
@@ -125,6 +126,7 @@ impl Feature {
     #[inline(always)]
     pub fn gather(&self, rows: &[u32], out: &mut Vec<f64>) {
         out.clear();
+        out.with_room(rows.len());
         match_store!(&self.store, scores => out.extend(rows.iter().map(|&row| scores[row as usize].get())),
             Store::Sparse { rows: listed, scores } => {
                 out.resize(rows.len(), 0.0);

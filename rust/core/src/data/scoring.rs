@@ -1,6 +1,7 @@
 //! Turns a table's columns into scores.
 
 use super::{Column, Feature, Keyed, Score, Sorter, Store, Table};
+use crate::memory::{self, Room};
 use crate::parallel::Job;
 use crate::{Error, Result};
 
@@ -79,8 +80,8 @@ impl Scorer {
 
     #[inline(always)]
     fn read(&mut self, cells: impl ExactSizeIterator<Item = (u32, f64)>) {
-        self.rows.resize(cells.len(), 0);
-        self.values.resize(cells.len(), 0.0);
+        self.rows.with_room(cells.len()).resize(cells.len(), 0);
+        self.values.with_room(cells.len()).resize(cells.len(), 0.0);
         self.missing.clear();
         let (rows, values, mut count) = (&mut self.rows[..], &mut self.values[..], 0);
         for (row, value) in cells {
@@ -121,7 +122,7 @@ impl Scorer {
     }
 
     fn dense<T: Score>(&self, zero: f64, n_rows: usize) -> Vec<T> {
-        let mut scores = vec![T::of(zero); n_rows];
+        let mut scores = memory::filled(T::of(zero), n_rows);
         self.rows.iter().zip(&self.values).for_each(|(&row, &score)| scores[row as usize] = T::of(score));
         self.missing.iter().for_each(|&row| scores[row as usize] = T::of(f64::NAN));
         scores

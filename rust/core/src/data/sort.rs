@@ -1,5 +1,7 @@
 //! Orders rows by a key, with a radix sort where that beats comparisons.
 
+use crate::memory::Room;
+
 /// A position and the key that orders it, in one word.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Keyed(u64);
@@ -35,14 +37,16 @@ impl Sorter {
     /// The positions of `keys`, by key and then by position.
     pub fn by_key(&mut self, keys: impl Iterator<Item = u32>) -> &mut [Keyed] {
         self.spare.clear();
-        self.spare.extend(keys.enumerate().map(|(position, key)| Keyed::new(key, position)));
+        self.spare
+            .with_room(keys.size_hint().0)
+            .extend(keys.enumerate().map(|(position, key)| Keyed::new(key, position)));
         let (low, high) = self
             .spare
             .iter()
             .fold((u32::MAX, 0), |(low, high), item| (item.key().min(low), item.key().max(high)));
 
         // Abundances are mostly zeros, so the lowest key is set aside and only the rest is sorted.
-        self.items.resize(self.spare.len(), Keyed::default());
+        self.items.with_room(self.spare.len()).resize(self.spare.len(), Keyed::default());
         let (mut lowest, mut rest) = (0, 0);
         for index in 0..self.spare.len() {
             let item = self.spare[index];

@@ -2,6 +2,7 @@
 
 use ndarray::{ArrayView1, ArrayView2};
 
+use crate::memory::Room;
 use crate::{Result, ensure};
 
 /// Compressed sparse columns, with rows ascending in each.
@@ -126,6 +127,7 @@ impl<'a> Table<'a> {
     /// Replaces the contents of `out` by one value a row.
     pub fn copy_column(&self, feature: usize, out: &mut Vec<f64>) {
         out.clear();
+        out.with_room(self.n_rows());
         match self.column(feature) {
             Column::Dense(column) => match column.as_slice() {
                 Some(values) => out.extend_from_slice(values),

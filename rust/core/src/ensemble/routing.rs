@@ -2,6 +2,7 @@
 
 use super::Tree;
 use crate::data::{Table, Values};
+use crate::memory;
 use crate::parallel::Job;
 use crate::simd::prefetch;
 use crate::{Result, ensure};
@@ -139,7 +140,7 @@ pub fn apply(trees: &[Tree], table: &Table, job: &Job) -> Result<Vec<i32>> {
         table.n_rows(),
         trees.len()
     );
-    let mut leaves = vec![0; table.n_rows() * trees.len()];
+    let mut leaves = memory::zeros(table.n_rows() * trees.len());
     let block = rows_per_block(trees, table, job).min(2048);
     job.map(leaves.chunks_mut(block * trees.len().max(1)).enumerate(), |(index, leaves)| {
         let count = leaves.len() / trees.len();

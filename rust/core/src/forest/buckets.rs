@@ -1,5 +1,7 @@
 //! A counting sort that keeps its buckets.
 
+use crate::memory;
+
 /// Items sorted into buckets, each in the order given.
 pub struct Buckets {
     starts: Vec<u32>,
@@ -11,7 +13,7 @@ impl Buckets {
         let mut starts = vec![0; n_buckets + 1];
         pairs.clone().for_each(|(bucket, _)| starts[bucket as usize] += 1);
         (0..n_buckets).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
-        let mut items = vec![0; starts[n_buckets] as usize];
+        let mut items = memory::zeros(starts[n_buckets] as usize);
         for (bucket, item) in pairs.rev() {
             starts[bucket as usize] -= 1;
             items[starts[bucket as usize] as usize] = item;

@@ -3,6 +3,7 @@
 use std::iter::repeat_n;
 
 use crate::data::{Response, Sample};
+use crate::memory::Room;
 use crate::random::{Seed, Stream};
 use crate::{Result, ensure};
 
@@ -49,7 +50,10 @@ impl<'a> Draws<'a> {
             "Whole-number weights count rows, and these make {total}, past a forest's limit of {MOST_UNITS}. \
              If they are importances, divide them by their sum."
         );
-        let units = (0..n_rows).flat_map(|row| repeat_n(row as u32, frequency(row) as usize)).collect();
+        let mut units = Vec::new();
+        units
+            .with_room(total as usize)
+            .extend((0..n_rows).flat_map(|row| repeat_n(row as u32, frequency(row) as usize)));
         Ok(Self { sample, target, sampling, n_rows, units })
     }
 
@@ -90,11 +94,11 @@ impl<'a> Draws<'a> {
         } else if classes.is_some() {
             self.units.iter().for_each(|&row| draw.pools[class(row as usize)].push(row));
         } else {
-            draw.pools[0].extend(&self.units);
+            draw.pools[0].with_room(self.units.len()).extend(&self.units);
         }
 
         draw.counts.clear();
-        draw.counts.resize(self.n_rows, 0.0);
+        draw.counts.with_room(self.n_rows).resize(self.n_rows, 0.0);
         let smallest = draw.pools.iter().map(Vec::len).filter(|&size| size > 0).min().unwrap_or(1);
         for pool in draw.pools.iter_mut().filter(|pool| !pool.is_empty()) {
             sampling.pick(&mut stream, pool, sampling.size(smallest), |row| draw.counts[row] += 1.0);

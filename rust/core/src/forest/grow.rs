@@ -10,6 +10,7 @@ use crate::ensemble::Tree;
 use crate::inference::Data;
 use crate::inference::linear::{Known, Test, Tester};
 use crate::inference::subset::Subset;
+use crate::memory::{self, Room};
 use crate::parallel::Job;
 use crate::random::Stream;
 use crate::simd::Width;
@@ -84,11 +85,12 @@ impl Grower<'_, '_> {
         let Scratch { draw, weights, rows, search } = scratch;
         self.draws.draw(index, draw);
         rows.clear();
-        rows.extend((0..draw.counts.len() as u32).filter(|&row| draw.counts[row as usize] > 0.0));
+        rows.with_room(draw.counts.len())
+            .extend((0..draw.counts.len() as u32).filter(|&row| draw.counts[row as usize] > 0.0));
         let counts = draw.counts.iter().any(|&count| count > 1.0).then_some(&draw.counts[..]);
         let importances = self.data.sample.weights.importances();
         weights.clear();
-        weights.extend(
+        weights.with_room(importances.map_or(0, <[f64]>::len)).extend(
             importances.into_iter().flatten().zip(&draw.counts).map(|(weight, count)| weight * count),
         );
         let weighting = Weighting { weights: importances.map(|_| &weights[..]).or(counts), counts };
@@ -220,9 +222,7 @@ fn distinct_values(table: &Table, feature: usize, (sorter, values): &mut (Sorter
         }
     }
     values.retain(|value| !value.is_nan());
-    sorter
-        .by_value(values)
-        .chunk_by(|a, b| a.key() == b.key())
-        .map(|ties| values[ties[0].position()])
-        .collect()
+    let sorted = sorter.by_value(values);
+    memory::expect(8 * sorted.len());
+    sorted.chunk_by(|a, b| a.key() == b.key()).map(|ties| values[ties[0].position()]).collect()
 }

@@ -9,6 +9,7 @@ use super::leaves::Leaves;
 use crate::data::{Response, Table};
 use crate::ensemble::Tree;
 use crate::inference::Data;
+use crate::memory;
 use crate::parallel::Job;
 use crate::{Result, ensure};
 
@@ -40,7 +41,8 @@ pub fn permutation_importance(
     let cells = conditional.map_or(Ok(Vec::new()), |data| all_cells(forest.trees, data, draws, job))?;
     let measure = Measure { table, draws, channel_weights, cells, row_weights: row_weights(draws), job };
 
-    let (mut folds, mut squares) = (vec![[0.0; FOLDS]; table.n_features()], vec![0.0; table.n_features()]);
+    let (mut folds, mut squares) =
+        (memory::filled([0.0; FOLDS], table.n_features()), vec![0.0; table.n_features()]);
     let mut n_trees = 0.0;
     for first in (0..forest.trees.len()).step_by(TREES_PER_WAVE) {
         let wave = first..forest.trees.len().min(first + TREES_PER_WAVE);
@@ -118,6 +120,7 @@ impl Measure<'_, '_> {
     /// The rise for each feature that the tree uses, or nothing if it left no row out.
     fn tree(&self, index: usize, tree: &Tree, leaves: &Leaves, draw: &mut Draw) -> Result<Option<Vec<Rise>>> {
         self.draws.draw(index, draw);
+        memory::expect(32 * self.table.n_rows());
         let rows: Vec<usize> =
             (0..self.table.n_rows()).filter(|&row| self.draws.is_out_of_bag(draw, row)).collect();
         let total: f64 = rows.iter().map(|&row| self.row_weights[row]).sum();

@@ -6,6 +6,7 @@ use super::Forest;
 use super::draws::{Draw, Draws};
 use crate::data::Table;
 use crate::ensemble::rows_per_block;
+use crate::memory;
 use crate::parallel::Job;
 use crate::{Result, ensure};
 
@@ -23,7 +24,7 @@ pub fn predict_out_of_bag(forest: Forest, table: &Table, draws: &Draws, job: &Jo
     ensure!(table.n_rows() == draws.n_rows(), "out-of-bag predictions need the training rows");
     let masks = job.map_with(0..forest.trees.len(), Draw::default, |draw, tree| {
         draws.draw(tree, draw);
-        let mut mask = vec![0u64; table.n_rows().div_ceil(64)];
+        let mut mask = memory::zeros::<u64>(table.n_rows().div_ceil(64));
         (0..table.n_rows())
             .for_each(|row| mask[row / 64] |= u64::from(draws.is_out_of_bag(draw, row)) << (row % 64));
         Ok(mask)
@@ -47,7 +48,7 @@ fn average(
     select: impl Fn(usize, Range<usize>, &mut Vec<u32>) + Sync,
 ) -> Result<Vec<f64>> {
     let (width, block) = (forest.width, rows_per_block(forest.trees, table, job));
-    let mut means = vec![0.0; table.n_rows() * width];
+    let mut means = memory::zeros(table.n_rows() * width);
     job.map(means.chunks_mut(block * width).enumerate(), |(index, sums)| {
         let (first, mut rows, mut counts) = (index * block, Vec::new(), vec![0u32; sums.len() / width]);
         let mut reached = Vec::new();

@@ -3,6 +3,7 @@
 use super::buckets::Buckets;
 use crate::data::{Sorter, Table};
 use crate::ensemble::Tree;
+use crate::memory;
 use crate::parallel::Job;
 use crate::simd::prefetch;
 use crate::{Result, ensure};
@@ -24,7 +25,7 @@ pub fn predict_quantiles(
         response.len() == n_rows && !probabilities.is_empty(),
         "quantiles need one response and a probability"
     );
-    let order: Vec<usize> = Sorter::default().by_value(response).iter().map(|item| item.position()).collect();
+    let order = memory::collected(Sorter::default().by_value(response).iter().map(|item| item.position()));
     let weights: Option<Vec<f64>> = weights.map(|weights| order.iter().map(|&row| weights[row]).collect());
     let members = job.map_with(trees, Vec::new, |leaves, tree| {
         leaves.resize(n_rows, 0);
@@ -35,12 +36,12 @@ pub fn predict_quantiles(
         ))
     })?;
 
-    let mut quantiles = vec![f64::NAN; table.n_rows() * probabilities.len()];
-    let scratch = || (vec![0.0; n_rows], vec![0; n_rows + 1], Sorter::default());
+    let mut quantiles = memory::filled(f64::NAN, table.n_rows() * probabilities.len());
+    let scratch = || (memory::zeros::<f64>(n_rows), memory::zeros::<u32>(n_rows + 1), Sorter::default());
     let blocks = quantiles.chunks_mut(ROWS_PER_ITEM * probabilities.len()).enumerate();
     job.map_with(blocks, scratch, |(shares, touched, sorter), (index, quantiles)| {
         let count = quantiles.len() / probabilities.len();
-        let mut leaves: Vec<&[u32]> = vec![&[]; count * trees.len()];
+        let mut leaves: Vec<&[u32]> = memory::filled(&[], count * trees.len());
         for (number, (tree, members)) in trees.iter().zip(&members).enumerate() {
             let reached = |i, leaf| leaves[i * trees.len() + number] = members.get(leaf);
             tree.route(table, count, |i| index * ROWS_PER_ITEM + i, reached);

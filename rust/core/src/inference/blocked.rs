@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::cholesky::{Factor, dot};
 use crate::Result;
+use crate::memory;
 use crate::parallel::Job;
 
 /// Units sorted by block, without the blocks that hold a single one, and their response centred in each.
@@ -21,6 +22,7 @@ pub struct Blocked {
 impl Blocked {
     /// Every argument has one entry a unit; `response` has that for each channel.
     pub fn new(blocks: &[u32], weights: &[f64], counts: &[f64], response: &[Vec<f64>]) -> Self {
+        memory::expect(blocks.len() * (24 + 16 * response.len()));
         let mut sorted: Vec<u32> = (0..blocks.len() as u32).collect();
         sorted.sort_by_key(|&unit| blocks[unit as usize]);
         let (mut units, mut spans, mut sizes) = (Vec::new(), Vec::new(), Vec::new());
@@ -58,7 +60,7 @@ impl Blocked {
 
     /// Takes one value a unit to one a place, centred in each block. Missing values become zero.
     fn centre(&self, by_unit: &[f64]) -> Vec<f64> {
-        let mut values: Vec<f64> = self.units.iter().map(|&unit| by_unit[unit as usize]).collect();
+        let mut values = memory::collected(self.units.iter().map(|&unit| by_unit[unit as usize]));
         for span in &self.spans {
             centre_known(&mut values[span.clone()], &self.weights[span.clone()]);
         }
@@ -67,7 +69,7 @@ impl Blocked {
     }
 
     fn weigh(&self, values: &[f64]) -> Vec<f64> {
-        values.iter().zip(&self.weights).map(|(value, weight)| value * weight).collect()
+        memory::collected(values.iter().zip(&self.weights).map(|(value, weight)| value * weight))
     }
 
     /// `t` and the factor of `C` for a feature's centred columns, indexed by column and then by channel.

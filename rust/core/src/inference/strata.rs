@@ -8,6 +8,7 @@ use super::levels::LevelSums;
 use super::linear::Test;
 use super::subset::Subset;
 use crate::data::{Feature, Sample};
+use crate::memory;
 use crate::parallel::Job;
 use crate::{Error, Result};
 
@@ -35,6 +36,7 @@ pub struct Strata<'a> {
 impl<'a> Strata<'a> {
     pub fn new(sample: &Sample, subset: &'a Subset) -> Self {
         let (rows, fold_weights) = (subset.rows(), sample.weights.importances().is_some());
+        memory::expect(rows.len() * (40 + 24 * subset.rank()));
         let code =
             |codes: Option<&[u32]>, position: usize| codes.map_or(0, |codes| codes[rows[position] as usize]);
         let user_blocks: Vec<u32> = (0..rows.len()).map(|position| code(sample.blocks, position)).collect();

@@ -1,6 +1,7 @@
 //! The rows of a node, with their response centred and its parts made uncorrelated.
 
 use crate::data::{Response, Table, Values, Weighting};
+use crate::memory::{self, Room};
 
 /// Arrays are padded to a multiple of this, with rows that weigh nothing, so vector loops need no tail.
 pub const PADDING: usize = 8;
@@ -44,7 +45,7 @@ impl Subset {
     pub fn fill(&mut self, response: Response, weighting: Weighting, rows: &[u32]) {
         self.len = rows.len();
         self.padded_rows.clear();
-        self.padded_rows.extend_from_slice(rows);
+        self.padded_rows.with_room(rows.len() + PADDING).extend_from_slice(rows);
         self.padded_rows.resize(rows.len().next_multiple_of(PADDING), rows[0]);
         self.weight = gather_padded(weighting.weights, rows, &mut self.weights);
         self.size = gather_padded(weighting.counts, rows, &mut self.counts);
@@ -77,7 +78,9 @@ impl Subset {
     fn push_channel(&mut self, value: impl Fn(usize) -> f64) {
         // Measured from one of its own values, a constant column is exactly zero.
         let (origin, start) = (value(self.padded_rows[0] as usize), self.weighted.len());
-        self.weighted.extend(self.padded_rows.iter().map(|&row| value(row as usize) - origin));
+        self.weighted
+            .with_room(start + self.padded_rows.len())
+            .extend(self.padded_rows.iter().map(|&row| value(row as usize) - origin));
         let (earlier, centred) = self.weighted.split_at_mut(start);
         let weights = &self.weights[..centred.len()];
         let mean = sum_of_pairs(weights, centred, |weight, value| weight * value) / self.weight;
@@ -172,6 +175,7 @@ impl Subset {
 
     /// The response as [`Subset::rank`] columns with weighted sums 0, sums of squares 1 and no correlation.
     pub fn orthonormal(&self) -> Vec<Vec<f64>> {
+        memory::expect(8 * self.len * self.rank());
         if self.classes.is_empty() {
             let column = |(weighted, precision): (&[f64], &f64)| {
                 (0..self.len).map(|row| weighted[row] / self.weights[row] * precision.sqrt()).collect()
@@ -218,6 +222,7 @@ pub fn indicator_shape(share: f64) -> (f64, f64) {
 #[inline(always)]
 fn gather_padded(by_row: Option<&[f64]>, rows: &[u32], out: &mut Vec<f64>) -> f64 {
     out.clear();
+    out.with_room(rows.len() + PADDING);
     match by_row {
         Some(by_row) => out.extend(rows.iter().map(|&row| by_row[row as usize])),
         None => out.resize(rows.len(), 1.0),

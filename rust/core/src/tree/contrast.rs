@@ -4,6 +4,7 @@ use crate::inference::blocked::Blocked;
 use crate::inference::cholesky::Factor;
 use crate::inference::levels::LevelSums;
 use crate::inference::subset::Subset;
+use crate::memory;
 
 pub trait Contrast {
     /// Moves an item to the left side if `sign` is 1, and back if it is -1.
@@ -90,7 +91,7 @@ impl WithinBlocks {
     pub fn new(subset: &Subset, blocks: &[u32], members: Option<Vec<Vec<u32>>>) -> Self {
         let blocks: Vec<u32> = subset.rows().iter().map(|&row| blocks[row as usize]).collect();
         let blocked = Blocked::new(&blocks, &subset.weights, &subset.counts, &subset.orthonormal());
-        let (mut homes, mut weights) = (vec![None; blocks.len()], Vec::new());
+        let (mut homes, mut weights) = (memory::filled(None, blocks.len()), Vec::new());
         for (block, span) in blocked.spans.iter().enumerate() {
             span.clone().for_each(|place| homes[blocked.units[place] as usize] = Some((block, place)));
             weights.push((0.0, blocked.weights[span.clone()].iter().sum()));

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use crate::Result;
+use crate::memory::Room;
 use crate::parallel::Job;
 use crate::random::Seed;
 
@@ -47,7 +48,8 @@ impl Panel {
         panel.channels = job.map(response, |channel| {
             let values: Vec<f32> = channel.iter().map(|&value| value as f32).collect();
             let row = |unit: usize| Lanes(std::array::from_fn(|lane| values[orders[lane][unit] as usize]));
-            let mut rows = Vec::with_capacity(values.len());
+            let mut rows = Vec::new();
+            rows.with_room(values.len());
             for first in (0..values.len()).step_by(4096) {
                 job.check()?;
                 rows.extend((first..values.len().min(first + 4096)).map(row));

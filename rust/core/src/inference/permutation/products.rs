@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use pulp::Simd;
 
 use super::panel::{LANES, Lanes};
+use crate::memory;
 
 /// Dense vectors that share each load of the panel. With their accumulators they fill the registers.
 const GROUP: usize = 6;
@@ -71,7 +72,7 @@ impl<'a> Products<'a> {
                 }
                 Vector::Dense(values) => {
                     if n_dense % GROUP == 0 {
-                        products.groups.push(vec![[0.0; GROUP]; values.len()]);
+                        products.groups.push(memory::filled([0.0; GROUP], values.len()));
                     }
                     let group = &mut products.groups[n_dense / GROUP];
                     group.iter_mut().zip(values).for_each(|(unit, &value)| unit[n_dense % GROUP] = value);
