@@ -22,7 +22,7 @@ resource.setrlimit(resource.RLIMIT_AS, (in_use + (900 << 20),) * 2)
 
 REFUSALS = """
 X, y = rng.normal(size=(20_000, 2)), rng.random(20_000) < 0.4
-levels = pd.DataFrame({"site": rng.integers(5000, size=len(y)).astype(str)})
+levels = pd.DataFrame({"soil": rng.integers(5000, size=len(y)).astype(str)})
 forest = Forest(300, max_depth=1).fit(X, y)
 for call in [
     lambda: Tree().fit(np.broadcast_to(0.0, (10**9, 3)), y),
