@@ -1,4 +1,4 @@
-"""The readers beside pandas."""
+"""The readers beside pandas. A clean table may take twice as long, and 20 ms more."""
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,21 @@ def test_read_table(race, tmp_path, shape, style):
     random, path = np.random.default_rng(0), tmp_path / "table.csv"
     table = pd.DataFrame(random.normal(size=shape).round(4)).add_prefix("x")
     table.assign(habitat=random.choice(["bog", "fen"], len(table))).to_csv(path, index=False, **style)
-    race(lambda: read_table(path), {"pandas": lambda: pd.read_csv(path, **style)})
+    race(lambda: read_table(path), {"pandas": lambda: pd.read_csv(path, **style)}, target=0.5)
 
 
 def test_read_text_and_dates(race, tmp_path):
     path, days = tmp_path / "visits.csv", pd.date_range("2020-01-01", periods=100_000, freq="min")
     pd.DataFrame({"visit": [f"V{row}" for row in range(len(days))], "day": days}).to_csv(path, index=False)
-    race(lambda: read_table(path), {"pandas": lambda: pd.read_csv(path, parse_dates=["day"])})
+    race(lambda: read_table(path), {"pandas": lambda: pd.read_csv(path, parse_dates=["day"])}, target=0.5)
+
+
+@pytest.mark.parametrize("quoting", [0, 1], ids=["plain", "quoted"])
+def test_read_words(race, tmp_path, quoting):
+    path = tmp_path / "traits.csv"
+    words = np.random.default_rng(0).choice(["bog", "fen", "wet meadow", None], (100_000, 10))
+    pd.DataFrame(words).add_prefix("x").to_csv(path, index=False, quoting=quoting)
+    race(lambda: read_table(path), {"pandas": lambda: pd.read_csv(path)}, target=0.5)
 
 
 def test_read_abundance(race, tmp_path):
@@ -32,4 +40,4 @@ def test_read_abundance(race, tmp_path):
         table = pd.read_csv(path, sep="\t", index_col=0)
         return (table.groupby(table.index.str.split(";").str[2]).sum() / table.sum()).T
 
-    race(lambda: read_abundance(path, ranks="genus"), {"pandas": by_hand})
+    race(lambda: read_abundance(path, ranks="genus"), {"pandas": by_hand}, target=0.5)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from ._hierarchy import expert_hoh as expert_hoh
     from ._hierarchy import machine_hoh as machine_hoh
     from ._independence import independence_test as independence_test
-    from ._io import read_abundance as read_abundance
     from ._io import read_table as read_table
+    from ._io.abundance import read_abundance as read_abundance
     from ._tree.estimators import ConditionalSurvivalTree as ConditionalSurvivalTree
     from ._tree.estimators import ConditionalTreeClassifier as ConditionalTreeClassifier
     from ._tree.estimators import ConditionalTreeRegressor as ConditionalTreeRegressor
@@ -34,7 +34,8 @@ _EXPORTS = {
     "_glm": ["BaggedGLM"],
     "_hierarchy": ["compare_hierarchies", "expert_hoh", "machine_hoh"],
     "_independence": ["independence_test"],
-    "_io": ["read_abundance", "read_table"],
+    "_io": ["read_table"],
+    "_io.abundance": ["read_abundance"],
     "_tree.estimators": ["ConditionalSurvivalTree", "ConditionalTreeClassifier", "ConditionalTreeRegressor"],
 }
 _SUBMODULES = ["datasets", "sdm"]

@@ -1,20 +1,31 @@
 """Lineages, such as "k__Bacteria|p__Firmicutes|g__Veillonella", and the short names of their taxa."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 RANKS = ("kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
+LINEAGE_HEADING = re.compile(r"taxonomy|taxon|(consensus ?)?lineage|sintax", re.IGNORECASE)
 
 _RANK_OF_PREFIX = {**dict(zip("kpcofgst", RANKS, strict=True)), "d": "kingdom", "sk": "kingdom"}
 _PREFIX_OF_RANK = dict(zip(RANKS, "kpcofgst", strict=True))
 _RANK_OF_HEADING = {**{rank: rank for rank in RANKS}, "domain": "kingdom", "superkingdom": "kingdom"}
-# "g__Name" in most tools, "D_5__Name" in older SILVA releases, and "g_Name" after a passage through R.
-_PREFIXED = re.compile(r"(?:(sk|[dkpcofgst])(?:__|_(?=[A-Z\[]))|D_([0-7])__)(.*)", re.DOTALL)
-_UNNAMED = frozenset({"", "_", "__", "na", "nan", "none"})
+_NUMBERED_RANK = re.compile(r"(?:rank|level|taxonomy)[ _.]?(\d\d?)")
+# "g__Name" in most tools, "D_5__Name" in older SILVA releases, "g:Name" in USEARCH, and "g_Name" after R.
+_PREFIXED = re.compile(r"(?:(sk|[dkpcofgst])(?:__|:|_(?=[A-Z\[]))|D_(\d\d?)__)(.*)", re.DOTALL)
+# R turns the marks in a column's name into points. A comma may also stand within a name.
+_BETWEEN_STEPS = re.compile(r" *[;|] *|[., ]+(?=(?:sk|[dkpcofgst]|D_\d+)?__)|,(?= ?[dkpcofgst]:)|(?<=\d\)),")
+_CONFIDENCE = re.compile(r" ?\(\d+(\.\d*)?%?\)$")
+_TAXON_NAME = re.compile(
+    r"(sk|[dkpcofgst])(__|_[A-Z\[])|D_\d\d?__|[dk]:\w{4}|.*(;.*;|\btax=)"
+    r"|(Root|Bacteria|Archaea|Eukaryota)(\([\d.]+\))?([;|]|(?<=\)),)"
+)
+_ROOTS = frozenset({"root", "r__root", "cellular organisms"})
+_UNNAMED = frozenset({"", "_", "__", "na", "nan", "none", "null", "unassigned", "unclassified", "unknown"})
 
 
 class Taxon(NamedTuple):
@@ -30,20 +41,51 @@ class Taxon(NamedTuple):
 Lineage = tuple[Taxon, ...]
 
 
-def parse_lineage(text: str) -> Lineage:
-    """The named taxa of a lineage, from the top down. Steps without a prefix are ranked by position."""
-    steps = text.replace("|", ";").split(";")
-    return tuple(filter(None, map(_taxon_at, range(len(steps)), steps)))
+def parse_lineage(lineage: Any) -> Lineage:
+    """The named taxa of a lineage, from the top down."""
+    return named(lineage_steps(lineage))
+
+
+def named(steps: Lineage) -> Lineage:
+    return tuple(step for step in steps if step.name)
+
+
+def lineage_steps(lineage: Any) -> Lineage:
+    """Every step of a lineage, with an empty name where it has none, as in "g__Blautia;s__".
+
+    The lineage is text, a list of steps, or a mapping from ranks to names. Steps without a prefix are
+    ranked by position.
+    """
+    if isinstance(lineage, Mapping):
+        if key := next(filter(LINEAGE_HEADING.fullmatch, map(str, lineage)), None):
+            return lineage_steps(lineage[key])
+        steps = (_step(rank, str(lineage[key])) for key, rank in rank_columns(lineage).items())
+        return named(tuple(steps))
+    if isinstance(lineage, str):
+        texts = _BETWEEN_STEPS.split(lineage.rpartition("tax=")[2].strip(' ";'))
+    elif isinstance(lineage, list | tuple | np.ndarray):
+        if len(lineage) == 1:
+            return lineage_steps(lineage[0])
+        texts = [*map(str, lineage)]
+    else:
+        return ()
+    while texts and _CONFIDENCE.sub("", texts[0]).strip().lower() in _ROOTS:
+        del texts[0]
+    steps = (_step(RANKS[min(position, len(RANKS) - 1)], text) for position, text in enumerate(texts))
+    return found if named(found := tuple(steps)) else ()
 
 
 # Lineages repeat their upper steps.
 @lru_cache(maxsize=4096)
-def _taxon_at(position: int, step: str) -> Taxon | None:
-    name, rank = step.strip(), RANKS[min(position, len(RANKS) - 1)]
+def _step(rank: str, text: str) -> Taxon:
+    name = _CONFIDENCE.sub("", text.strip(' "'))
     if match := _PREFIXED.fullmatch(name):
         letter, depth, name = match.groups()
-        rank = _RANK_OF_PREFIX[letter] if letter else RANKS[int(depth)]
-    return None if name.lower() in _UNNAMED else Taxon(rank, name)
+        rank = _RANK_OF_PREFIX[letter] if letter else RANKS[min(int(depth), len(RANKS) - 1)]
+    elif name.endswith("_unclassified"):  # So mothur fills the ranks below the last that it knows.
+        name = ""
+    name = name.strip(' "')
+    return Taxon(rank, "" if name.lower() in _UNNAMED or name == "<NA>" else name)
 
 
 def lineage_text(lineage: Lineage) -> str:
@@ -52,7 +94,7 @@ def lineage_text(lineage: Lineage) -> str:
 
 def is_taxon_name(name: Hashable) -> bool:
     """Whether a name is a lineage, or a taxon with the prefix of its rank."""
-    return isinstance(name, str) and (bool(_PREFIXED.match(name)) or name.count(";") >= 2)
+    return isinstance(name, str) and bool(_TAXON_NAME.match(name))
 
 
 def short_name(name: Hashable) -> str:
@@ -60,7 +102,7 @@ def short_name(name: Hashable) -> str:
 
     A name that is neither a lineage nor a prefixed taxon comes back as it is.
     """
-    lineage = parse_lineage(str(name)) if is_taxon_name(name) else ()
+    lineage = parse_lineage(name) if is_taxon_name(name) else ()
     if not lineage:
         return str(name)
     rank, label = lineage[-1].rank, lineage[-1].name.replace("_", " ").strip()
@@ -72,56 +114,70 @@ def short_name(name: Hashable) -> str:
     return label
 
 
-def lineages_of(taxonomy: Any) -> dict[Hashable, Lineage]:
-    """Each feature's lineage.
+def lineages_of(taxonomy: Any, features: Iterable[Hashable] = ()) -> dict[Hashable, Lineage]:
+    """Each feature's named taxa. See `steps_by_feature`."""
+    return {feature: named(steps) for feature, steps in steps_by_feature(taxonomy, features).items()}
 
-    `taxonomy` is a mapping or series from feature to lineage, or a frame. A frame has the features in its
-    first column or its index, and either a column of lineages or one column a rank.
+
+def steps_by_feature(taxonomy: Any, features: Iterable[Hashable] = ()) -> dict[Hashable, Lineage]:
+    """`taxonomy` is a mapping or series from feature to lineage, or a frame.
+
+    A frame has either a column of lineages or one column a rank. Its features are in the column that holds
+    most of `features`, or else in its index or first column.
     """
     if isinstance(taxonomy, pd.DataFrame):
-        taxonomy = _lineage_column(taxonomy)
+        keys = _feature_column(taxonomy, [*features])
+        rest = taxonomy.drop(columns=[keys.name]) if _is_only_key(keys, taxonomy) else taxonomy
+        if (lineages := lineages_in(rest)) is None:
+            if rest.shape[1] != 1:
+                raise ValueError(
+                    "The taxonomy needs a column called 'lineage', or columns such as 'family' and 'genus'."
+                )
+            lineages = [*map(lineage_steps, rest.iloc[:, 0])]
+        return dict(zip(keys.tolist(), lineages, strict=True))
     if not isinstance(taxonomy, Mapping | pd.Series):
         raise TypeError(
             "taxonomy must map each feature to its lineage, as a dict, a series or a data frame, "
             f"not {type(taxonomy).__name__}."
         )
-    return {feature: parse_lineage(text) for feature, text in taxonomy.items() if isinstance(text, str)}
+    return {feature: lineage_steps(lineage) for feature, lineage in taxonomy.items()}
 
 
-def rank_columns(table: pd.DataFrame) -> dict[Hashable, str]:
-    """The columns that are headed by a rank, from the top rank down."""
-    found = {
-        name: _RANK_OF_HEADING[key]
-        for name in table.columns.tolist()
-        if (key := str(name).lower()) in _RANK_OF_HEADING
-    }
+def lineages_in(table: pd.DataFrame) -> list[Lineage] | None:
+    """The steps of each row's lineage, if a column holds lineages or several are headed by ranks."""
+    ranks = rank_columns(table.columns)
+    headed = [name for name in table.columns if LINEAGE_HEADING.fullmatch(str(name))]
+    # SINTAX gives its lineage twice, and the second keeps only the steps that it is sure of.
+    evident = [name for name, column in table.items() if _holds_lineages(column)][::-1]
+    # Beside the ranks, a column headed Taxon more likely holds a name.
+    full = [name for name in headed if name in evident] or ([] if ranks else evident or headed)
+    if full:
+        return [*map(lineage_steps, table[full[0]].tolist())]
+    rows = zip(*(table[name].tolist() for name in ranks), strict=True)
+    return [named(tuple(map(_step, ranks.values(), map(str, row)))) for row in rows] if ranks else None
+
+
+def rank_columns(headings: Iterable[Hashable]) -> dict[Any, str]:
+    """The headings that name a rank, such as Genus or Rank6, from the top rank down."""
+    keys = {name: str(name).strip().lower() for name in headings}
+    found = {name: _RANK_OF_HEADING[key] for name, key in keys.items() if key in _RANK_OF_HEADING}
+    numbers = {name: int(match[1]) for name, key in keys.items() if (match := _NUMBERED_RANK.fullmatch(key))}
+    if not found and len(numbers) > 1:
+        found = dict(zip(sorted(numbers, key=numbers.__getitem__), RANKS, strict=False))
     return dict(sorted(found.items(), key=lambda item: RANKS.index(item[1])))
 
 
-def joined_ranks(table: pd.DataFrame) -> pd.Series:
-    """One lineage a row, from a table with one column a rank."""
-    ranks = rank_columns(table)
-    lineages = [
-        "|".join(
-            name if _PREFIXED.match(name) else str(Taxon(rank, name))
-            for rank, name in zip(ranks.values(), row, strict=True)
-            if isinstance(name, str)
-        )
-        for row in table[list(ranks)].itertuples(index=False)
-    ]
-    return pd.Series(lineages, index=table.index)
+def _holds_lineages(column: pd.Series) -> bool:
+    sample = column.dropna().iloc[:50].tolist()
+    return sum(is_taxon_name(cell) and len(lineage_steps(cell)) > 1 for cell in sample) > len(sample) / 2
 
 
-def _lineage_column(table: pd.DataFrame) -> pd.Series:
-    named = [name for name in table if str(name).lower() in ("lineage", "taxonomy", "taxon")]
-    ranks = rank_columns(table)
-    if table.index.dtype.kind in "iu" and table.shape[1] > 1 and table.columns[0] not in ranks:
-        table = table.set_index(table.columns[0])
-        named = [name for name in named if name in table]
-    if named:
-        return table[named[0]]
-    if ranks:
-        return joined_ranks(table)
-    if table.shape[1] == 1:
-        return table.iloc[:, 0]
-    raise ValueError("The taxonomy needs a column called 'lineage', or columns such as 'family' and 'genus'.")
+def _feature_column(table: pd.DataFrame, features: list[Hashable]) -> pd.Series | pd.Index:
+    first = table.index.dtype.kind in "iu" and table.shape[1] > 1 and not rank_columns(table.columns[:1])
+    options = [table.iloc[:, 0] if first else table.index, table.index, *(c for _, c in table.items())]
+    return max(options, key=lambda cells: cells.drop_duplicates().isin(features).sum())
+
+
+def _is_only_key(keys: pd.Series | pd.Index, table: pd.DataFrame) -> bool:
+    """Features may be named by their species, in a column that is also a rank."""
+    return isinstance(keys, pd.Series) and table.shape[1] > 1 and not rank_columns([keys.name])

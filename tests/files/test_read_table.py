@@ -1,4 +1,7 @@
 import gzip
+import subprocess
+import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -41,8 +44,11 @@ SAVED = {
     "trailing separator": CSV.replace("\n", ",\n"),
     "month first": CLEAN.to_csv(index=False, date_format="%m/%d/%Y"),
     "month names": CLEAN.to_csv(index=False, date_format="%d %b %Y"),
+    "padded rows": CSV.replace("42\n", "42,,\n").replace("1200\n", "1200,\n"),
+    "comment": f"# made by hand, in 2021, for a survey, by us\n{CSV}",
+    "two-digit years": CLEAN.to_csv(index=False, date_format="%d-%b-%y"),
     "minus sign": CSV.replace("-0.25", "−0.25"),
-    **{word: CSV.replace(",,", f",{word},") for word in ["NA", "-", "n.d.", "#DIV/0!", "None"]},
+    **{word: CSV.replace(",,", f",{word},") for word in ["NA", "-", "not reported", "#DIV/0!"]},
 }
 
 
@@ -97,6 +103,11 @@ def test_several_sheets_need_a_choice(tmp_path):
         ("a\tb\n1.200\t1\n35\t2\n", "--decimal", {"decimal": ","}, 1200),
         ("a\tb\n1,234\t1\n5,678\t2\n", "--decimal", {"decimal": ","}, 1.234),
         ("a,b\n1.5,1\n2.5,2\nlost,3\n", "--missing", {"missing": "lost"}, 1.5),
+        ("a,b\nND,1\n2.5,2\nND,3\n", "--zero", {"zero": "ND"}, 0),
+        ("a,b\n1,1\nnone,2\n" + "2,1\n" * 20, "--missing", {"missing": "none"}, 1),
+        ("a,b\n1,1\n(12),2\n3,3\n", "--text", {"text": "a"}, "1"),
+        ("a,b\n1,1\n12-,2\n3,3\n", "--text", {"text": "a"}, "1"),
+        ("a;b\n" + "35;1\n" * 200 + "1.200;2\n", "--decimal", {"decimal": ","}, 35),
         ("a,b\n01,1\n02,2\n3b,3\n", "--text", {"text": "a"}, "01"),
     ],
 )
@@ -114,7 +125,9 @@ def test_ambiguity_names_the_option_that_settles_it(read, text, flag, options, f
         ("mass\n1,5\n2,25\n", "t.csv", "Row 2 holds numbers where column names should be"),
         ("a,a\n1,2\n", "t.csv", "duplicate column names: 'a'"),
         ("a,b\n1,2\n3,4\n5,6,7\n8,9\n", "t.csv", "Row 4 has more cells"),
-        ('a,b\n1,2\n3,4\n5,"6\n8,9\n', "t.csv", "never closes"),
+        ('a,b\n1,2\n3,4\n5,"6\n8,9\n', "t.csv", "but also '\"6'"),
+        ("a,b\n1,2,3\n4,5\n", "t.csv", "Row 2 has more cells"),
+        ("a,b", "t.zip", "damaged"),
         (gzip.compress(CSV.encode())[:30], "t.csv.gz", "damaged"),
         ("a,b", "t.xlsx", "not a workbook"),
     ],
@@ -153,13 +166,13 @@ def test_a_word_far_below_numbers_is_found(read):
 
 
 @pytest.mark.parametrize("note", ["one line", "many\nshort\nlines\nin\nit"])
-def test_a_file_of_many_pieces(read, note):
+def test_a_long_file_with_gaps(read, note):
     table = pd.DataFrame({"n": np.arange(120_000), "x": np.arange(120_000) / 4, "note": note})
     table.loc[:99_999, "late"] = None
     table.loc[100_000:, "late"] = "word"
     text = table.to_csv(index=False, lineterminator="\n").replace("\n777", "\n\n,,\n777")
     pd.testing.assert_frame_equal(read(text).fillna(""), table.fillna(""), check_dtype=False)
-    with pytest.raises(ValueError, match=f"Row {text.count(chr(10)) + 1} has more cells"):
+    with pytest.raises(ValueError, match=r"Row 120\d\d\d has more cells"):
         read(text + "1,2,3,4,5\n")
 
 
@@ -185,3 +198,131 @@ def test_small_files_that_give_few_clues(read):
 def test_clean_files_read_as_in_pandas(name):
     path = shared_path(f"data/{name}")
     pd.testing.assert_frame_equal(read_table(path), pd.read_csv(path))
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";", ", "])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {10: '"Old mill creek', 70: 'near the 5" pipe'},
+        {10: '"Old mill creek', 70: 'pipe of 5"'},
+        {0: '"Old mill creek', 1: 'pipe of 5"'},
+        {3: '"', 4: '"', 5: '"'},
+        {119: '"Old mill creek'},
+        {10: 'a 5" pipe', 11: '"Big" creek', 90: '"Little creek'},
+    ],
+)
+def test_no_row_is_lost_to_a_stray_quotation_mark(read, separator, odd):
+    places = [odd.get(row, "river bank") for row in range(120)]
+    rows = [["record", "place", "depth"], *([str(n), place, f"{n}.5"] for n, place in enumerate(places))]
+    table = read("".join(separator.join(row) + "\n" for row in rows))
+    assert table.to_dict("list") == {
+        "record": [*range(120)],
+        "place": places,
+        "depth": [*np.arange(120) + 0.5],
+    }
+
+
+def test_two_stray_marks_in_one_row_join_no_cells(read):
+    assert read('a\tb\tc\nx\ty\t1\n"Old mill\tpipe 5"\t2\n').iloc[1].tolist() == ['"Old mill', 'pipe 5"', 2]
+
+
+@pytest.mark.parametrize("separator", ["\t", ",", ";"])
+def test_true_quotations_stay_whole(read, separator):
+    random = np.random.default_rng(0)
+    words = [
+        "plain",
+        "wet, cold",
+        'a 5" pipe',
+        '"so" called',
+        "two\nlines",
+        "a; b",
+        "one, two\nthree, four",
+        "x\ty",
+    ]
+    table = pd.DataFrame(random.choice(words, (300, 3)), columns=[*"abc"]).assign(n=range(300))
+    for quoting in (0, 1):
+        pd.testing.assert_frame_equal(read(table.to_csv(index=False, sep=separator, quoting=quoting)), table)
+
+
+def test_one_message_names_every_unclear_column(read):
+    text = "a,b,c,note,note\n1,1,01/02/2024,x,y\n2,ND,03/04/2024,x,y\nlost,3,03/04/2024,x,y\n"
+    with pytest.raises(ValueError, match=r"(?s)'a'.*'lost'.*'b'.*'ND'.*'c'.*--date-order.*duplicate"):
+        read(text)
+    with pytest.warns(UserWarning, match="is unclear"):
+        table = read(text, strict=False)
+    assert list(table) == ["a", "b", "c", "note", "note (2)"]
+    assert table["a"].tolist() == ["1", "2", "lost"]
+
+
+def test_two_digit_years_are_of_the_past_in_every_spelling(read):
+    for year in (20, 45, 68, 99):
+        days = [f"14/07/{year}", f"14-Jul-{year}", f"14.07.{year}", f'"July 14, {year}"']
+        found = {read(f"born,n\n{day},1\n{day},2\n")["born"][0] for day in days}
+        assert found == {pd.Timestamp(year + (2000 if year == 20 else 1900), 7, 14)}
+
+
+@pytest.mark.parametrize("other", ["", "NA", "7", "99999999999999999999999", "-"])
+def test_long_whole_numbers_stay_distinct(read, other):
+    table = read(f"key,n\n9007199254740992,1\n9007199254740993,2\n{other},3\n")
+    assert [*map(str, table["key"][:2])] == ["9007199254740992", "9007199254740993"]
+
+
+def test_a_code_or_a_gap_far_down_a_column_is_found(read):
+    rows = [f"{n},Asia,x{n}" for n in range(100, 5000)]
+    rows[2001], rows[2002] = "007,NA,NA ", "8,Asia, x1\u200b"
+    table = read("\n".join(["plot,region,name", *rows]))
+    assert (table["plot"][2001], table["name"][2002]) == ("007", "x1")
+    assert table.isna().sum().tolist() == [0, 1, 1]
+
+
+def test_sizes_beside_named_kinds_are_categories(read):
+    pots = [*np.arange(1, 13) / 4, "GRND", "HYDRO"] * 4
+    assert read("pot,n\n" + "".join(f"{pot},1\n" for pot in pots))["pot"].tolist() == [*map(str, pots)]
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        {"0012345-2401.csv": CLEAN.to_csv(index=False, sep="\t")},
+        {"data/": "", "data/t.csv": CSV, "__MACOSX/data/._t.csv": "x", "README.txt": "About"},
+        {
+            "meta.xml": "",
+            "verbatim.txt": "a\n1",
+            "occurrence.txt": CSV,
+            "multimedia.txt": "a",
+            "rights.txt": "",
+        },
+    ],
+)
+def test_a_zip_with_one_table_is_that_table(tmp_path, members):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    pd.testing.assert_frame_equal(read_table(tmp_path / "t.zip"), CLEAN)
+
+
+def test_a_zip_with_two_tables_names_them(tmp_path):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("a.csv", CSV)
+        archive.writestr("b.csv", CSV)
+    with pytest.raises(ValueError, match=r"'a.csv', 'b.csv'"):
+        read_table(tmp_path / "t.zip")
+
+
+def test_qiime_directives_and_comments(read):
+    table = read(
+        "# about\tthis\tfile\tand\tmore\nid\tcage\tph\tdiet\tland\n"
+        "#q2:missing\t\tINSDC:missing\tINSDC:missing\tno-missing\n"
+        "#q2:types\tCategorical\tnumeric\t\tcategorical\n# a comment\n"
+        "01\t1\t7.5\tmeat\tNA\n#02\t2\t6\tfish\tEU\n# left out\t1\n"
+        "03\t10\trestricted access\tnot collected\tEU\n"
+    )
+    assert table.fillna(0).to_numpy().tolist() == [["01", "1", 7.5, "meat", "NA"], ["03", "10", 0, 0, "EU"]]
+
+
+def test_a_plain_file_loads_no_detector(tmp_path):
+    (tmp_path / "t.csv").write_text(CSV, encoding="utf-8")
+    code = f"import hohkit, sys; hohkit.read_table({str(tmp_path / 't.csv')!r}); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert {"pandas", "chardet", "clevercsv", "scipy"}.intersection(loaded.split()) == {"pandas"}

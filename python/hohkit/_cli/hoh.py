@@ -1,5 +1,6 @@
 """`hohkit hoh`: a hierarchy of hypotheses from a table of tests."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,20 @@ if TYPE_CHECKING:
     from hohkit._report import Report
 
 
-@analysis(needs_response=False)
+def _uses(columns: Sequence[str], predictors: Sequence[str], options: dict[str, Any]) -> list[str]:
+    from hohkit._hierarchy.plan import read_plan
+
+    from .frame.selection import columns_named
+
+    levels, expert = options["levels"], options["expert"]
+    plan = repr(read_plan(expert)) if expert else ""
+    planned = [name for name in columns if repr(name) in plan]
+    grows = not (levels or expert) or options["grow"] or options["compare"]
+    searched = predictors if grows and not options["attributes"] else ()
+    return ["Response", *columns_named(levels, columns), *planned, *searched]
+
+
+@analysis(needs_response=False, uses=_uses)
 @click.option(
     "--attribute", "attributes", multiple=True, type=COLUMN, help="Split only by this column. Repeatable."
 )

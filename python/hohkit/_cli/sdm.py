@@ -1,5 +1,6 @@
 """`hohkit sdm`: from a survey or from records to a report and a map."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from click import Choice, IntRange, option
@@ -10,7 +11,20 @@ if TYPE_CHECKING:
     from hohkit._report import Report
 
 
-@analysis(needs_response=False, positive=True)
+def _uses(columns: Sequence[str], predictors: Sequence[str], options: dict[str, Any]) -> list[str]:
+    from hohkit._io import read_leniently
+    from hohkit.sdm._coordinates import coordinate_pairs
+
+    axes = options["coordinates"] or next(iter(coordinate_pairs(columns)), ())
+    if options["background"]:
+        shared = read_leniently(options["background"]).table.columns
+        predictors = [name for name in predictors if name in shared]
+    elif options["layers"] and axes:
+        predictors = ()
+    return [*map(str, axes), *predictors, *filter(None, [options["test_response"]])]
+
+
+@analysis(needs_response=False, positive=True, uses=_uses)
 @option("--terms", type=Choice(["linear", "quadratic"]), default="linear", help="Squares allow an optimum.")
 @option("--models", "n_models", type=IntRange(1), metavar="N", default=5000, help="Draws of absences.")
 @option("--ratio", type=float, metavar="R", default=1.0, help="Absences drawn for each presence.")

@@ -40,7 +40,7 @@ class ColumnType:
 
     @classmethod
     def of(cls, values: pd.Series) -> Self:
-        if isinstance(values.dtype, pd.CategoricalDtype):
+        if isinstance((values := _unpacked(values)).dtype, pd.CategoricalDtype):
             return cls("ordered" if values.cat.ordered else "category", tuple(values.cat.categories))
         kind = _kind_of(values)
         if kind == "category":
@@ -49,7 +49,7 @@ class ColumnType:
 
     def encode(self, values: pd.Series) -> np.ndarray:
         """Floats, with NaN for missing. A new level is `UNSEEN`, or missing where levels have an order."""
-        missing = values.isna().to_numpy()
+        missing = (values := _unpacked(values)).isna().to_numpy()
         if missing.all():
             return np.full(len(values), np.nan)
         if self.kind in ("ordered", "category"):
@@ -104,6 +104,13 @@ class ColumnType:
 
 
 NUMBER = ColumnType()
+
+
+def _unpacked(values: pd.Series) -> pd.Series:
+    """An Arrow dictionary as pandas' own categories."""
+    if hasattr(getattr(values.dtype, "pyarrow_dtype", None), "index_type"):
+        return values.array.__arrow_array__().to_pandas().set_axis(values.index).rename(values.name)
+    return values
 
 
 def _kind_of(values: pd.Series) -> Kind:

@@ -1,5 +1,4 @@
 from .decisions import *  # noqa: F403
-from .delimited import *  # noqa: F403
 from .ensemble import *  # noqa: F403
 from .forest import *  # noqa: F403
 from .glm import *  # noqa: F403

@@ -1,6 +1,6 @@
-"""Reads users' files."""
+"""Reads users' files. Abundances are in `abundance`, which a plain table does not load."""
 
-from .abundance import Abundance, read_abundance
-from .table import read_table
+from .errors import UnclearColumnsError
+from .table import read_leniently, read_table
 
-__all__ = ["Abundance", "read_abundance", "read_table"]
+__all__ = ["UnclearColumnsError", "read_leniently", "read_table"]

@@ -1,61 +1,77 @@
 """Reads dates as people write them."""
 
 import re
+import warnings
 from contextlib import suppress
+from datetime import date
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-_TIME = r"([ T]\d{1,2}:\d\d.*)?"
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_YEAR = r"(?P<year>\d{4}|\d\d)"
+_FORMS = [
+    rf"(?i){form}(?P<time>[ T]\d{{1,2}}:\d\d(?!.*/).*)?"
+    for form in (
+        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        # Codes such as 1.2.10 are no dates.
+        rf"(?!\d[-.]\d\d?[-.]\d\d$|\d\d[-.]\d[-.]\d\d$)(?P<one>\d\d?)([-/.])(?P<two>\d\d?)\2{_YEAR}",
+        rf"(?P<day>\d\d?)[ -]{_MONTH}[ -]{_YEAR}",
+        rf"{_MONTH} (?P<day>\d\d?),? {_YEAR}",
+    )
+]
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
-_YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d){_TIME}")
-_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|[+-]\d\d:?\d\d)$", re.MULTILINE)
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = re.compile(
-    rf"(\d{{4}}(-\d\d?-|/\d\d?/|\.\d\d?\.)\d\d?|(\d\d?(-\d\d?-|/\d\d?/|\.\d\d?\.|[ -]{_MONTH}[ -])"
-    rf"|{_MONTH} \d\d?,? )(\d{{4}}|\d\d)){_TIME}",
-    re.IGNORECASE,
-)
+_ZONE = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)$")
+
+
+def iso_dates(column: pd.Series) -> pd.Series | None:
+    """Most files have one form of ISO 8601, which needs no look at each cell."""
+    first = column.array[0]
+    if isinstance(first, str) and _ISO.fullmatch(first) and column.str.len().min() == len(first):
+        with suppress(ValueError):
+            return pd.to_datetime(column, format="ISO8601", cache=False)
+    return None
 
 
 def as_dates(cells: list[str], order: str | None) -> Any:
     """An array of dates, or None if not all cells are dates."""
-    if not _DATE.fullmatch(cells[0]):
+    if not cells[0][-2:].isdigit() and ":" not in cells[0]:
         return None
-    # Most files have one form of ISO 8601, which needs no look at each cell.
-    if _ISO.fullmatch(cells[0]) and len({*map(len, cells)}) == 1:
-        with suppress(ValueError):
-            return pd.to_datetime(np.array(cells, object), format="ISO8601", cache=False).array
-    if not all(map(_DATE.fullmatch, cells)):
-        return None
-    parts = [*filter(None, map(_YEAR_LAST.fullmatch, cells))]
-    # Codes such as 1.2.10 are no dates.
-    if any(len(part[4]) == 2 and part[2] != "/" and len(part[1] + part[3]) < 4 for part in parts):
-        return None
-    if order is None and parts:
-        fitting = [
-            name for name, month in (("dmy", 3), ("mdy", 1)) if all(int(p[month]) <= 12 for p in parts)
-        ]
-        unclear = next((part[0] for part in parts if int(part[1]) != int(part[3])), None)
-        if not fitting or (len(fitting) == 2 and unclear and parts[0][2] != "."):
-            raise ValueError(
-                f"The date {unclear!r} could have its day or month first. Say which with --date-order."
-            )
-        order = fitting[0]
-    spelled = [_year_first(cell, order) for cell in cells] if parts else cells
-    zoned = bool(_ZONE.search("\n".join(spelled)))
-    dates = pd.to_datetime(spelled, format="mixed", errors="coerce", utc=zoned)
+    parts = []
+    for cell in cells:
+        if not (match := next(filter(None, (re.fullmatch(form, cell) for form in _FORMS)), None)):
+            return None
+        parts.append(match.groupdict(""))
+    order = order or _order_of({cell: part for cell, part in zip(cells, parts, strict=True) if "one" in part})
+    # Records are of the past, so a two-digit year is the latest that fits, up to next year.
+    last = date.today().year + 1
+    if any(len(part["year"]) == 2 for part in parts):
+        warnings.warn(f"Two-digit years are read as {last - 99} to {last}.", stacklevel=2)
+    spelled = [_year_first(part, order, last) for part in parts]
+    dates = pd.to_datetime(spelled, format="mixed", errors="coerce", utc=any(map(_ZONE.search, spelled)))
     if dates.isna().any():
-        wrong = cells[int(dates.isna().argmax())]
-        raise ValueError(f"{wrong!r} is no date. Correct the file, or use --date-order or --text.")
+        raise ValueError(f"{cells[int(dates.isna().argmax())]!r} is no date. See --date-order.")
     return dates.array
 
 
-def _year_first(cell: str, order: str | None) -> str:
-    if not (match := _YEAR_LAST.fullmatch(cell)):
-        return cell
-    day, month = (match[1], match[3]) if order == "dmy" else (match[3], match[1])
-    # As in spreadsheets, two-digit years run from 1950 to 2049.
-    year = match[4] if len(match[4]) == 4 else ("20" if match[4] < "50" else "19") + match[4]
-    return f"{year}-{month:0>2}-{day:0>2}{match[5] or ''}" if int(month) <= 12 else "?"
+def _order_of(dates: dict[str, dict[str, str]]) -> str:
+    months = {"dmy": "two", "mdy": "one"}
+    fitting = [order for order, key in months.items() if all(int(part[key]) <= 12 for part in dates.values())]
+    unclear = next((cell for cell, part in dates.items() if int(part["one"]) != int(part["two"])), None)
+    if not fitting or (len(fitting) == 2 and unclear and "." not in unclear[:3]):
+        raise ValueError(
+            f"The date {unclear!r} could have its day or month first. Say which with --date-order."
+        )
+    return fitting[0]
+
+
+def _year_first(part: dict[str, str], order: str, last_year: int) -> str:
+    if "one" in part:
+        day, month = (part["one"], part["two"]) if order == "dmy" else (part["two"], part["one"])
+    else:
+        day, month = part["day"], part["month"]
+    number = int(month) if month.isdigit() else _MONTHS.index(month.lower()) + 1
+    year = part["year"] if len(part["year"]) == 4 else last_year - (last_year - int(part["year"])) % 100
+    # The parser would swap the day with a month above 12.
+    return f"{year}-{number:02}-{day:0>2}{part['time']}" if number <= 12 else "?"

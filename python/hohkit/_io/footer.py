@@ -2,37 +2,34 @@
 
 import re
 import warnings
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 from hohkit._checks import listing
 
+from .layout import HEAD_ROWS, LOOKED_AT
 from .values import is_missing, is_number, tidy
 
-_MOST_ROWS, _LOOKED_AT = 60, 100
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"[#*†‡]+ ?[^\W\d]|(notes?|sources?|legend|abbreviations)\b ?[:.]", re.IGNORECASE)
 
 
-def without_footer(text: str, first: int, separator: str, width: int) -> str:
-    """Drops footnotes and a row of totals. The data start at `first`."""
-    end = len(text)
+def footer_length(upwards: Iterable[list[str]], width: int, count: Callable[[str], int]) -> int:
+    """How many of the last rows are footnotes, totals or empty. `count` tells how many cells hold a word."""
     skipped: list[str] = []
-    while (start := text.rfind("\n", first, end - 1) + 1) and len(skipped) < _MOST_ROWS:
-        line = text[start:end].strip("\n")
-        cells = [cell for cell in map(tidy, line.replace('"', "").split(separator, _LOOKED_AT)) if cell]
-        if cells:
-            above = text[text.rfind("\n", 0, start - 1) + 1 : start]
-            set_apart = separator not in line or not above.strip(f"\n {separator}")
-            # An odd quotation mark ends a cell that spans lines.
-            if line.count('"') % 2 or not (
-                _is_footnote(cells, width, set_apart) or _is_total(cells, text, first, start, separator)
-            ):
+    length = 0
+    for row, above in pairwise(upwards):
+        if cells := [cell for cell in map(tidy, row[:LOOKED_AT]) if cell]:
+            set_apart = len(row) == 1 or not "".join(above).strip()
+            # As a level, such as a kind of cover, "Total" would also stand in other rows.
+            is_total = _is_total(cells) and count(cells[0]) <= 1
+            if len(skipped) == HEAD_ROWS or not (is_total or _is_footnote(cells, width, set_apart)):
                 break
             skipped.insert(0, cells[0][:60])
-        end = start
-    if not skipped:
-        return text
-    warnings.warn(f"Skipped what stands below the table: {listing(skipped, 3)}.", stacklevel=2)
-    return text[:end]
+        length += 1
+    if skipped:
+        warnings.warn(f"Skipped what stands below the table: {listing(skipped, 3)}.", stacklevel=2)
+    return length
 
 
 def _is_footnote(cells: list[str], width: int, set_apart: bool) -> bool:
@@ -42,11 +39,5 @@ def _is_footnote(cells: list[str], width: int, set_apart: bool) -> bool:
     return len(cells) == 1 < width and (n_words > 1 if set_apart else n_words > 4 and width > 2)
 
 
-def _is_total(cells: list[str], text: str, first: int, start: int, separator: str) -> bool:
-    if not _TOTAL.fullmatch(cells[0]) or not all(
-        is_number(cell) or is_missing(cell) for cell in cells[1:_LOOKED_AT]
-    ):
-        return False
-    # As a level, such as a kind of cover, the word would also stand in other rows.
-    edge = f'[\n"{re.escape(separator)}]'
-    return not re.compile(f"{edge}{re.escape(cells[0])}{edge}").search(text, first - 1, start)
+def _is_total(cells: list[str]) -> bool:
+    return bool(_TOTAL.fullmatch(cells[0])) and all(is_number(cell) or is_missing(cell) for cell in cells[1:])

@@ -1,25 +1,41 @@
 """Reads one table from CSV, TSV, a workbook or Parquet."""
 
-import re
+import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from hohkit import _core
 from hohkit._checks import listing, require_choice, require_integer, require_known
 from hohkit._files import PathLike
-from hohkit._parallel import Runner, thread_count
 
-from .formats import WORKBOOKS, file_text, sheet_text
-from .layout import Layout, find_layout
-from .values import MISSING, Conventions, decimal_mark, tidy
+from .cells import Cells, Options
+from .dates import iso_dates
+from .delimited import read_delimited
+from .errors import UnclearColumnsError, naming
+from .layout import Layout
+from .opening import decoded, unpacked
+from .values import INSDC, MISSING, Conventions, as_written, tidy
+from .workbook import WORKBOOKS, read_workbook
 
-_WHOLE, _REAL, _TEXT = range(3)
+_PARQUET = (".parquet", ".pq")
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A table, in which a column that could mean more than one thing has stayed text."""
+
+    table: pd.DataFrame
+    #: Such columns, each with the reason.
+    unclear: dict[str, str]
+    #: For each repeated heading, the names that its columns were given.
+    twins: dict[str, list[str]]
+    #: Gives some columns as the file spells them, since the identifier 007 is not 7.
+    written: Callable[[list[str]], pd.DataFrame]
 
 
 def read_table(
@@ -32,10 +48,11 @@ def read_table(
     encoding: str | None = None,
     date_order: str | None = None,
     missing: str | Iterable[str] = (),
+    zero: str | Iterable[str] = (),
     text: str | int | Iterable[str | int] = (),
     strict: bool = True,
 ) -> pd.DataFrame:
-    """Read a table as people save it: CSV or TSV (also compressed), a workbook, or Parquet.
+    """Read a table as people save it: CSV or TSV (also packed), a workbook, or Parquet.
 
     The options are needed only where a file is ambiguous, and the error then names the one to use. It does
     so in the command line's spelling: `--date-order` is `date_order`.
@@ -55,125 +72,165 @@ def read_table(
         How to read 01/02/2024.
     missing : str or list of str
         Further spellings of a missing value.
+    zero : str or list of str
+        Words that mean zero among numbers, such as "ND".
     text : str, int or list of these
         Columns to read as text, by name or by position from 0.
     strict : bool
-        If false, a column whose type is unclear is read as text with a warning.
+        If false, a column whose type is unclear is read as text, and a repeated heading is numbered, with
+        a warning. Commands do so for the columns that they do not use.
 
     Returns
     -------
     pandas.DataFrame
         With columns of numbers, dates, booleans or text.
     """
-    require_choice("decimal", decimal, (None, ".", ","))
-    require_choice("date_order", date_order, (None, "dmy", "mdy"))
     if header_row is not None:
         require_integer("header_row", header_row, 1)
     path = Path(path).expanduser()
-    missing, text = [*map(str, as_list(missing))], as_list(text)
+    reading = read_leniently(
+        path,
+        sheet=sheet,
+        header_row=header_row,
+        separator=separator,
+        decimal=decimal,
+        encoding=encoding,
+        date_order=date_order,
+        missing=missing,
+        zero=zero,
+        text=text,
+    )
+    if strict and reading.unclear:
+        raise UnclearColumnsError(reading.unclear, path.name)
+    warn_of(reading.unclear)
+    return reading.table
+
+
+def read_leniently(path: Path, *, text: Any = (), **given: Any) -> Reading:
+    """Takes the options of `read_table`."""
+    options = options_of(**given)
     with naming(path):
-        if path.suffix.lower() in (".parquet", ".pq"):
-            return _read_parquet(path, missing, text)
-        if is_workbook := path.suffix.lower() in WORKBOOKS:
-            layout = find_layout(sheet_text(path, sheet), "\t", header_row)
+        # Parquet may be a folder of parts.
+        suffix, raw = (".pq", b"") if path.suffix.lower() in _PARQUET else unpacked(path)
+        if suffix in _PARQUET:
+            cells = _read_parquet(BytesIO(raw) if raw else path, options.conventions)
+        elif suffix in WORKBOOKS:
+            cells = read_workbook(raw, suffix, options)
         else:
-            layout = find_layout(file_text(path, encoding), separator, header_row)
-        names = _column_names(layout.names)
-        chosen = _named(text, names)
-        as_text = [name in chosen for name in names]
-        sample = (cell for row in layout.head for skip, cell in zip(as_text, row, strict=False) if not skip)
-        conventions = Conventions(
-            decimal or decimal_mark(sample, layout.separator), date_order, missing, lenient=not strict
-        )
-        # A workbook's own numbers always come with a point, whatever its text cells use.
-        mark = "." if is_workbook else conventions.decimal or "."
-        table = _columns(layout, names, as_text, mark, conventions)
-        blank = [name for name, given in zip(names, layout.names, strict=True) if not given]
-        return table.drop(columns=[name for name in blank if table[name].isna().all()]) if blank else table
+            cells = read_delimited(decoded(raw, options.encoding), options)
+        return settled(cells, as_list(text))
+
+
+def options_of(
+    decimal: str | None = None, date_order: str | None = None, missing: Any = (), zero: Any = (), **rest: Any
+) -> Options:
+    require_choice("decimal", decimal, (None, ".", ","))
+    require_choice("date_order", date_order, (None, "dmy", "mdy"))
+    missing, zero = ([*map(str, as_list(given))] for given in (missing, zero))
+    return Options(conventions=Conventions(decimal, date_order, missing, zero), **rest)
+
+
+def warn_of(unclear: Mapping[str, str]) -> None:
+    for name, reason in unclear.items():
+        warnings.warn(f"Column {name!r} is unclear, and stays as it is written. {reason}", stacklevel=3)
 
 
 def as_list(given: Any) -> list[Any]:
     return [given] if isinstance(given, str | int | float) else list(given)
 
 
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Puts the file's name before the message of a ValueError."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"Cannot read {path.name}. {error}") from None
+def settled(cells: Cells, text: list[str | int]) -> Reading:
+    """Names the columns, and gives those of text their types."""
+    layout, table, conventions = cells.layout, cells.parsed, cells.conventions or Conventions()
+    names, twins = _column_names(layout.names)
+    for name in text:
+        require_known(name, range(len(names)) if isinstance(name, int) else names)
+    chosen = {name if isinstance(name, int) else names.index(name) for name in text}
+    declared = set(range(len(names))) if layout.directives else set()
+    again = dict(cells.written(sorted(chosen | declared)).items()) if chosen or declared else {}
+    words = _unsettled(table, chosen | declared, conventions) if cells.conventions else {}
+    unclear = {}
+    for j, column in sorted({**words, **again}.items()):
+        try:
+            typed = conventions.text(column) if j in chosen else _typed(names[j], column, j, cells)
+        except ValueError as error:
+            unclear[names[j]], typed = str(error), conventions.text(column, MISSING)
+        table.isetitem(j, typed)
+    for heading, columns in twins.items():
+        reason = f"The file has duplicate column names: {heading!r}. Rename them, or see --header-row."
+        unclear |= dict.fromkeys(columns, reason)
+    table.columns = pd.Index(names)
+    if blank := [
+        n for n, given in zip(names, layout.names, strict=True) if not given and not table[n].count()
+    ]:
+        table = table.drop(columns=blank)
+
+    def written(wanted: list[str]) -> pd.DataFrame:
+        places = {name: j for j, name in enumerate(names)}
+        found = cells.written(sorted({places[name] for name in wanted}))
+        return pd.DataFrame({name: Conventions().text(found[places[name]]) for name in wanted})
+
+    return Reading(table, unclear, twins, written)
 
 
-def _read_parquet(path: Path, missing: list[str], text: list[str | int]) -> pd.DataFrame:
+def _unsettled(table: pd.DataFrame, skipped: set[int], conventions: Conventions) -> dict[int, pd.Series]:
+    """The columns of text that need a look at each cell. Those of plain dates get their type here."""
+    words = {}
+    for j in [j for j, dtype in enumerate(table.dtypes) if dtype.kind == "O" and j not in skipped]:
+        column = table[j]
+        if not conventions.missing and (dates := iso_dates(column)) is not None:
+            table.isetitem(j, dates)
+        elif column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+            words[j] = column
+        elif not column.count():
+            table.isetitem(j, column.astype(float))
+    plain = conventions.are_plain([*words.values()]) if words else ()
+    return {j: column for (j, column), is_plain in zip(words.items(), plain, strict=True) if not is_plain}
+
+
+def _typed(name: str, column: pd.Series, j: int, cells: Cells) -> pd.Series:
+    """By the cells alone, or as the directives of QIIME 2 declare."""
+    layout, conventions = cells.layout, cells.conventions or Conventions()
+    if not layout.directives:
+        return conventions.typed(name, column)
+    kind, scheme = layout.declared("types", j), layout.declared("missing", j)
+    column = conventions.text(column, INSDC if scheme == "insdc:missing" else ())
+    if j == 0 or kind == "categorical":
+        return column if j == 0 or scheme else conventions.text(column, MISSING)
+    typed = conventions.typed(name, column)
+    if kind == "numeric" and typed.dtype.kind not in "iuf":
+        raise ValueError(f"It is declared numeric, but holds {listing(typed.dropna().unique(), 3)}.")
+    return typed
+
+
+def _column_names(header: list[str]) -> tuple[list[str], dict[str, list[str]]]:
+    names = [" ".join(tidy(name).split()) or f"Unnamed: {position}" for position, name in enumerate(header)]
+    twins: dict[str, list[str]] = {name: [] for name, count in Counter(names).items() if count > 1}
+    taken = set(names)
+    for j, name in enumerate(names):
+        if name in twins:
+            number = len(twins[name])
+            while twins[name] and names[j] in taken:
+                names[j] = f"{name} ({(number := number + 1)})"
+            taken.add(names[j])
+            twins[name].append(names[j])
+    return names, twins
+
+
+def _read_parquet(source: Path | BytesIO, conventions: Conventions) -> Cells:
     try:
-        table = pd.read_parquet(path)
+        table = pd.read_parquet(source)
     except ImportError:
         raise ImportError("Parquet files need pyarrow: pip install 'hohkit[parquet]'.") from None
     table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")
-    table.columns = names = _column_names([*map(str, table.columns)])
-    if missing:
-        table = table.mask(table.isin([*missing, *_numbers_among(missing)]))
-    for name in _named(text, names):
-        table[name] = table[name].map(str, na_action="ignore")
-    return table
+    if conventions.missing:
+        table = table.mask(table.isin([*conventions.missing, *conventions.missing_numbers]))
+    return frame_cells(table, None)
 
 
-def _named(columns: list[str | int], names: list[str]) -> set[str]:
-    for name in columns:
-        require_known(name, range(len(names)) if isinstance(name, int) else names)
-    return {names[name] if isinstance(name, int) else name for name in columns}
-
-
-def _numbers_among(words: Iterable[str]) -> list[float]:
-    """So that -999 also stands for -999.0."""
-    return [float(word.replace(",", ".")) for word in words if re.fullmatch(r"-?\d+([.,]\d+)?", word)]
-
-
-def _column_names(header: list[str]) -> list[str]:
-    names = [" ".join(tidy(name).split()) or f"Unnamed: {position}" for position, name in enumerate(header)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(
-            f"It has duplicate column names: {listing(repeated)}. Rename them, or, if the names are in "
-            "another row, give it with --header-row."
-        )
-    return names
-
-
-def _columns(
-    layout: Layout, names: list[str], as_text: list[bool], decimal: str, conventions: Conventions
-) -> pd.DataFrame:
-    marks, missing = (ord(layout.separator), ord(decimal)), [*MISSING, *conventions.missing]
-    values, n_rows, kinds, cells = _core.split_columns(
-        layout.text, layout.lines_above, marks, missing, as_text, Runner(thread_count(-1))
+def frame_cells(frame: pd.DataFrame, conventions: Conventions | None) -> Cells:
+    table = frame.set_axis(range(frame.shape[1]), axis=1)
+    layout = Layout([*map(str, frame.columns)])
+    return Cells(
+        layout, table, lambda some: pd.DataFrame({j: as_written(frame.iloc[:, j]) for j in some}), conventions
     )
-    if not n_rows:
-        raise ValueError("It has column names, but no rows.")
-    values = values[:, :n_rows]
-    whole, real, text = (
-        np.flatnonzero(np.frombuffer(kinds, np.uint8) == kind) for kind in (_WHOLE, _REAL, _TEXT)
-    )
-    for number in _numbers_among(conventions.missing):
-        values[real] = np.where(values[real] == number, np.nan, values[real])
-    typed = {
-        j: conventions.typed(
-            names[j], values[j].astype(np.intp), distinct.decode().split("\0")[:-1], as_text=as_text[j]
-        )
-        for j, distinct in zip(text.tolist(), cells, strict=True)
-    }
-    parts = [
-        pd.DataFrame(_rows(values, columns).astype(dtype, copy=False).T, copy=False)
-        for columns, dtype in ((whole, np.int64), (real, float))
-        if len(columns)
-    ]
-    table = pd.concat(
-        [*parts, *([pd.DataFrame(typed, copy=False)] if typed else [])], axis=1, ignore_index=True
-    )
-    table = table.take(np.argsort(np.concatenate([whole, real, text])), axis=1)
-    table.columns = pd.Index(names)
-    return table
-
-
-def _rows(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Without a copy where they are adjacent."""
-    return values[rows[0] : rows[-1] + 1] if rows[-1] - rows[0] < len(rows) else values[rows]

@@ -1,7 +1,6 @@
 //! The extension module `hohkit._core`: convert, release the GIL, call the core, map errors.
 
 mod decisions;
-mod delimited;
 mod ensemble;
 mod forest;
 mod glm;
@@ -28,7 +27,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(simd_width, module)?)?;
     runner::register(module)?;
-    delimited::register(module)?;
     ensemble::register(module)?;
     tree::register(module)?;
     forest::register(module)?;

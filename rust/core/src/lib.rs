@@ -2,7 +2,6 @@
 
 pub mod data;
 pub mod decisions;
-pub mod delimited;
 pub mod ensemble;
 pub mod error;
 pub mod forest;

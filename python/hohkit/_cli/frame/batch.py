@@ -143,7 +143,7 @@ class _Run:
             return self.outputs.render(report, name, labels)
 
     def _settings(self, response: str | None, group: Group) -> dict[str, Any]:
-        request = self.request
+        request = self.plan.request
         typed = {
             "command": f"hohkit {request.command}",
             "file": request.file,

@@ -1,6 +1,6 @@
 """The options that commands share. This module loads with --help, so it imports nothing heavy."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,9 @@ INPUT = click.Path(exists=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
+#: From the table's columns, its predictors and the command's own options: the columns that are analysed.
+Uses = Callable[[Sequence[str], Sequence[str], dict[str, Any]], Iterable[str]]
+
 
 @dataclass(frozen=True)
 class Request:
@@ -30,6 +33,7 @@ class Request:
     #: The command's own options, and the type of each.
     own: dict[str, Any] = field(default_factory=dict)
     types: dict[str, click.ParamType] = field(default_factory=dict)
+    uses: Uses | None = None
     #: Keywords for `read_table` and for `read_abundance`, where they were given.
     reader: dict[str, Any] = field(default_factory=dict)
     abundance: dict[str, Any] = field(default_factory=dict)
@@ -70,11 +74,12 @@ class _Analysis(click.Command):
 
 
 def analysis(
-    *, needs_response: bool = True, positive: bool = False, abundance: bool = False
+    *, needs_response: bool = True, positive: bool = False, abundance: bool = False, uses: Uses | None = None
 ) -> Callable[[Callable[..., Any]], click.Command]:
     """Make a command of `function(task, **own_options)`, below which its `click.option`s stand.
 
-    `positive` adds --positive, and `abundance` adds --metadata, --taxonomy and the options for taxa.
+    `positive` adds --positive, and `abundance` adds --metadata, --taxonomy and the options for taxa. `uses`
+    is for a command that may need other columns than the predictors and those that its options name.
     """
 
     def decorate(function: Callable[..., Any]) -> click.Command:
@@ -89,7 +94,7 @@ def analysis(
             "Reading FILE (needed only where a message asks for it)": reader,
         }
         shared = [option for options in command.headings.values() for option in options]
-        command.params = [click.Argument(["file"], type=_FILE), *shared]
+        command.params = [click.Argument(["file"], type=INPUT if abundance else _FILE), *shared]
 
         def run(**typed: Any) -> None:
             from .batch import run_request
@@ -98,6 +103,7 @@ def analysis(
                 command=function.__name__,
                 own={str(option.name): typed[str(option.name)] for option in own},
                 types={str(option.name): option.type for option in own},
+                uses=uses,
                 reader=_given(reader, typed),
                 abundance=_given((option for option in taxa if option.name != "taxonomy"), typed),
                 **{
@@ -176,7 +182,11 @@ def _batch_options() -> list[click.Parameter]:
 
 def _abundance_options() -> list[click.Parameter]:
     return [
-        Option(["--metadata"], type=_FILE, help="A table of the samples. FILE then holds their abundances."),
+        Option(
+            ["--metadata"],
+            type=_FILE,
+            help="A table of the samples. FILE, or a folder of reports, then holds their abundances.",
+        ),
         Option(["--sample-column"], metavar="COLUMN", help="The metadata's column of sample identifiers."),
         Option(
             ["--same-order"],
@@ -199,10 +209,14 @@ def _abundance_options() -> list[click.Parameter]:
             help="Leave out taxa found in a smaller share of the samples.",
         ),
         Option(
-            ["--counts", "relative"],
-            flag_value=False,
+            ["--relative/--counts"],
             default=None,
-            help="Do not convert counts to relative abundance.",
+            help="Divide by each sample's total, or keep the values. Counts are divided by default.",
+        ),
+        Option(
+            ["--nested/--not-nested"],
+            default=None,
+            help="Whether a taxon includes its listed descendants. By default, its numbers tell.",
         ),
     ]
 
@@ -218,5 +232,6 @@ def _reader_options() -> list[click.Parameter]:
         Option(["--encoding"], metavar="NAME", help="The text encoding, such as cp1250."),
         Option(["--date-order"], type=click.Choice(["dmy", "mdy"]), help="How to read 01/02/2024."),
         _repeatable("--missing", metavar="TEXT", help="A further spelling of a missing value."),
+        _repeatable("--zero", metavar="TEXT", help="A word that means zero among numbers, such as ND."),
         _repeatable("--text", metavar="COLUMN", help="Read this column as categories, exactly as written."),
     ]

@@ -1,7 +1,8 @@
 """From a request to its tasks: reads the table, and chooses rows, groups, responses and predictors."""
 
+import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
 
@@ -9,11 +10,12 @@ import pandas as pd
 
 from hohkit._checks import require_known
 from hohkit._identifiers import identifier_columns, left_out_note
+from hohkit._io import UnclearColumnsError
 from hohkit._report.cells import setting_text
 
 from .options import COLUMN, ROLE, Request
 from .selection import columns_named, in_one_spelling, level_named, rows_where
-from .source import read_source
+from .source import Source, read_source
 from .task import Task
 
 _MOST_ANALYSES = 10_000
@@ -39,10 +41,13 @@ class Plan:
     """The analyses that a request asks for. What is wrong for all of them is raised here."""
 
     def __init__(self, request: Request) -> None:
-        self.request = request
         source = read_source(request)
         table, self.taxonomy = source.table, source.taxonomy
         columns = list(table.columns)
+        #: The request, in which a list with commas has become a repeated option.
+        self.request = replace(
+            request, exclude=_apart(request.exclude, table), keep=_apart(request.keep, table)
+        )
         named, roles = request.values_of(COLUMN), request.values_of(ROLE)
         for name in named + roles:
             require_known(name, columns)
@@ -53,15 +58,26 @@ class Plan:
         self.is_batch = bool(by) or len(self.responses) > 1 or self.responses != list(request.responses)
 
         kept = {*columns_named(request.keep, columns), *named}
-        excluded = set(columns_named(request.exclude, columns))
+        excluded = {
+            twin for name in columns_named(request.exclude, columns) for twin in source.twins_of(name)
+        }
         barred = {*self.responses, *by, *roles, *excluded, *(set(source.metadata_columns) - kept)}
         # Before rows are chosen, while a running number still has no gaps.
-        identifiers = identifier_columns(table[[name for name in columns if name not in barred | kept]])
+        spared = barred | kept
+        identifiers = identifier_columns(_as_meant(source, [name for name in columns if name not in spared]))
         if identifiers:
             warnings.warn(f"{left_out_note(identifiers)} --keep brings a column back.", stacklevel=1)
         barred.update(map(str, identifiers))
         self.predictors = [name for name in columns if name not in barred]
         self.kept = [name for name in self.predictors if name in kept]
+        analysed = request.uses(columns, self.predictors, request.own) if request.uses else self.predictors
+        self.used = frozenset({*analysed, *self.responses, *by, *roles, *named})
+        if unclear := {
+            name: reason
+            for name, reason in source.unclear.items()
+            if name in self.used or any(_is_about(condition, name) for condition in request.where)
+        }:
+            raise UnclearColumnsError(unclear, source.name)
 
         table = _chosen_rows(table, request.where)
         self.groups = _groups(table, by)
@@ -103,7 +119,23 @@ class Plan:
             self.request.jobs,
             self.kept,
             self.request.reader,
+            self.used,
         )
+
+
+def _apart(words: tuple[str, ...], table: pd.DataFrame) -> tuple[str, ...]:
+    return tuple(part.strip() for word in words for part in ([word] if word in table else word.split(",")))
+
+
+def _as_meant(source: Source, names: list[str]) -> pd.DataFrame:
+    """These columns, with only the numbers of the unclear ones, which as text would pass for identifiers."""
+    table = source.table[names]
+    unclear = [name for name in source.unclear if name in table and len(source.twins_of(name)) == 1]
+    return table.assign(**{name: pd.to_numeric(table[name], errors="coerce") for name in unclear})
+
+
+def _is_about(condition: str, column: str) -> bool:
+    return bool(re.match(rf"""[ '"`]*{re.escape(column)}[ '"`]*[=!<>]""", condition))
 
 
 def _chosen_rows(table: pd.DataFrame, conditions: tuple[str, ...]) -> pd.DataFrame:

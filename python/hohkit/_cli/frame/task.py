@@ -35,6 +35,8 @@ class Task:
     kept: list[str] = field(default_factory=list)
     #: The options with which FILE was read.
     reader: dict[str, Any] = field(default_factory=dict)
+    #: The columns that the command says it uses. Others may be unclear, and are then in `table` as text.
+    used: frozenset[str] = frozenset()
 
     @property
     def X(self) -> pd.DataFrame:
@@ -53,15 +55,18 @@ class Task:
 
     def read_alike(self, path: Path) -> pd.DataFrame:
         """A further table, with FILE's conventions, and with text wherever FILE has text."""
-        from hohkit._io import read_table
+        from hohkit._io import UnclearColumnsError, read_leniently
 
         own = "sheet", "header_row", "text"
-        options = {name: value for name, value in self.reader.items() if name not in own}
-        table = read_table(path, strict=not self.reader.get("text"), **options)
+        reading = read_leniently(path, **{key: value for key, value in self.reader.items() if key not in own})
+        table = reading.table
         text = [name for name in table if name in self.table and self.table[name].dtype.kind == "O"]
-        if all(table[name].dtype.kind == "O" for name in text):
-            return table
-        return read_table(path, text=text, **options)
+        needed = self.used.difference(text) | self.used.intersection(reading.twins)
+        if unclear := {name: reason for name, reason in reading.unclear.items() if name in needed}:
+            raise UnclearColumnsError(unclear, path.name)
+        if typed := [name for name in text if table[name].dtype.kind != "O"]:
+            table[typed] = reading.written(typed).where(table[typed].notna())
+        return table
 
     def column(self, name: str | None) -> pd.Series | None:
         """The column that an option names, if it was given."""
