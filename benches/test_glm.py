@@ -86,3 +86,14 @@ def test_map_a_million_cells(race, million_cells, tmp_path):
         with rasterio.open(tmp_path / f"{name}.tif", "w", count=1, dtype="float32", **grid) as file:
             file.write(values.to_numpy(np.float32).reshape(1, 1000, 1000))
     race(lambda: sdm.predict_map(glm, tmp_path, tmp_path / "map.tif"), peers, 3)
+
+
+def test_intervals_for_repeated_visits(race):
+    """Against the one clustered fit that a user would otherwise run for intervals."""
+    import statsmodels.api as sm
+
+    X, y = make_occurrences(500, 10_000, n_noise=10)
+    X, y, sites = X.to_numpy().repeat(4, axis=0), y.to_numpy().repeat(4), np.arange(len(X)).repeat(4)
+    model = sm.GLM(y, sm.add_constant(X), sm.families.Binomial())
+    peer = scaled_time(lambda: model.fit(cov_type="cluster", cov_kwds={"groups": sites}).conf_int(), 1)
+    race(lambda: BaggedGLM(1, None, n_jobs=1).fit(X, y, sites).summary(), {"statsmodels": peer}, 2)

@@ -26,6 +26,8 @@ _OTHER_AMOUNTS |= {"distance", "duration", "effort", "elev", "elevation", "fold"
 _OTHER_AMOUNTS |= {"month", "precision", "slope", "temperature", "time", "uncertainty", "year"}
 _OTHER_FLAGS = {"approved", "captive", "cluster", "coordinate", "coordinates", "disagreements", "geospatial"}
 _OTHER_FLAGS |= {"media", "obscured", "repatriated", "reviewed", "sequenced"}
+#: A download leaves these fields blank for most sightings.
+_DARWIN_CORE = {"individual", "individualcount", "occurrencestatus", "quantity", "status"}
 #: With fewer absences than this, in number or in share, records are a collection and no survey.
 _FEWEST_ABSENCES, _LEAST_SHARE = 10, 0.1
 _FEW_VALUES = 20
@@ -67,8 +69,7 @@ class Sightings:
         present[~blank] = presence_of(records[response][~blank], positive)
         n_absent = (~present & ~blank).sum()
         enough = n_absent >= max(_FEWEST_ABSENCES, _LEAST_SHARE * len(records))
-        if found and not enough:
-            # In a collection, a record without a count is a sighting all the same.
+        if found and not enough and words_of(response) & _DARWIN_CORE:
             present, blank = present | blank, np.zeros(len(records), bool)
         if not present.any():
             raise ValueError(f"The response {response!r} has no presences.")

@@ -223,7 +223,7 @@ class Evaluation(Saved, Reportable):
         for name, row in others.items():
             findings.append(f"The {LEARNERS[name].called} has an AUC of {row.auc:.3f}.")
             if not self.beats_guessing(name):
-                findings[-1] += " Its ranking cannot be told from a guess."
+                findings[-1] += " That is not clearly above chance."
             elif is_clearly_higher(row, bagged) or self._wins_the_folds(name):
                 findings[-1] += " That is clearly higher, so the GLM misses part of the pattern."
                 findings[-1] += (

@@ -137,8 +137,8 @@ def site_table(
             f"Cannot tell which of {listing(records.columns)} are the coordinates. Name them, east first, "
             "with coordinates=."
         )
-    if records.empty:
-        raise ValueError("There are no records.")
+    if places.dropna().empty:
+        raise ValueError(f"No record has both of the coordinates {listing(places.columns)}.")
     axes = [*places.columns, *(name for pair in coordinate_pairs(records.columns) for name in pair)]
     codes = Sites.of(
         records.drop(columns=axes, errors="ignore"), np.ones(len(records), bool), groups, by_name=True
