@@ -161,8 +161,9 @@ def _equal_rows(X: Any, scores: np.ndarray) -> Partition | None:
     if not isinstance(X, pd.DataFrame | np.ndarray) or X.ndim != 2:
         return None
     table = pd.DataFrame(X, copy=False).select_dtypes(["integer", "floating"])
-    if table.shape[1] < 2 or table.iloc[:, 0].nunique() > len(table) / 1.1:
+    if table.shape[1] < 2 or table.iloc[:, 0].astype(float).nunique() > len(table) / 1.1:
         return None
+    table = table.astype(float)
     codes, found = pd.factorize(pd.util.hash_pandas_object(table, index=False))
     if not _FEWEST_PLACES <= len(found) <= len(codes) / 1.1:
         return None

@@ -111,7 +111,9 @@ class BaggedGLM(TableClassifier, TableEstimator):
         columns = self._training_columns(X, y)
         classes, presence, present = two_classes(y, columns.n_rows)
         sites = Sites.of(X, present, groups)
-        if repeated := [name for name in sites.codes if sites.groups or as_frame(X)[name].duplicated().any()]:
+        repeated = [name for name in sites.codes if sites.groups or as_frame(X)[name].duplicated().any()]
+        # With no other column, the sites are what the user means to compare.
+        if repeated := repeated if len(repeated) < len(columns.names) else []:
             X = replace(sites, codes=tuple(repeated)).predictors(X)
             columns = Columns.of(X)
         self._fit_columns(without_unused_levels(columns, X), present, sites.groups)
