@@ -10,6 +10,7 @@ use super::newton::{Penalty, Problem, Solver};
 use super::separation::{Separation, Suspects};
 use super::terms::Terms;
 use crate::data::Values;
+use crate::memory::Room;
 use crate::parallel::Job;
 use crate::simd::Width;
 use crate::{Result, ensure};
@@ -154,8 +155,9 @@ impl<'a, 't> Rows<'a, 't> {
         let worth_storing = matches!(terms.table.values(), Values::Dense(_))
             && n_models.saturating_mul(draws.n_drawn) > n_rows
             && n_rows * terms.count() <= MOST_STORED_CELLS;
-        let mut stored = worth_storing.then(|| Vec::with_capacity(n_rows * terms.count()));
+        let mut stored = worth_storing.then(Vec::new);
         if let Some(stored) = &mut stored {
+            stored.with_room(n_rows * terms.count());
             for first in (0..n_rows).step_by(STRETCH) {
                 job.check()?;
                 (first..n_rows.min(first + STRETCH)).for_each(|row| stored.extend(terms.row(row)));

@@ -5,6 +5,7 @@ use super::cholesky::{Cholesky, dot, subtract};
 use super::design::Design;
 use super::draws::Draws;
 use super::terms::Terms;
+use crate::memory::{self, Room};
 use crate::parallel::Job;
 use crate::simd::Width;
 use crate::{Result, ensure};
@@ -55,6 +56,8 @@ pub fn covariance(
     let information = fit.information()?;
 
     let group_of = |row: usize| groups.map_or(row, |groups| groups[row] as usize);
+    // The rows, their copy in the sort, and the groups, each with room to grow.
+    memory::expect(4 * size_of::<Row>() * (sample.kept.len() + drawn.len()));
     let mut rows: Vec<_> = sides
         .iter()
         .flat_map(|&(rows, sign, weight)| rows.iter().map(move |&number| Row { number, sign, weight }))
@@ -136,6 +139,7 @@ impl Sums {
     fn add(&mut self, group: &[Row], terms: &Terms, coefs: &[f64], inverse: &[f64]) {
         let size = coefs.len();
         self.pairs.clear();
+        self.pairs.with_room(2 * size * group.len());
         self.variances.clear();
         self.scratch.iter_mut().for_each(|vector| vector.fill(0.0));
         let [score, share, ..] = &mut self.scratch;

@@ -6,6 +6,7 @@ use pulp::{Simd, WithSimd};
 
 use super::lanes::{Block, LANES, Lanes};
 use crate::Result;
+use crate::memory;
 use crate::parallel::Job;
 use crate::simd::Width;
 
@@ -13,15 +14,20 @@ use crate::simd::Width;
 const PANEL: usize = 64;
 
 /// Rows in bands of eight, each band holding one block a term. Rows that were never set are zero.
-#[derive(Clone)]
 pub struct Design {
     pub n_terms: usize,
     blocks: Vec<Block>,
 }
 
+impl Clone for Design {
+    fn clone(&self) -> Self {
+        Self { n_terms: self.n_terms, blocks: memory::collected(self.blocks.iter().copied()) }
+    }
+}
+
 impl Design {
     pub fn zeros(n_rows: usize, n_terms: usize) -> Self {
-        Self { n_terms, blocks: vec![Block::default(); n_rows.div_ceil(LANES) * n_terms] }
+        Self { n_terms, blocks: memory::filled(Block::default(), n_rows.div_ceil(LANES) * n_terms) }
     }
 
     pub fn n_bands(&self) -> usize {

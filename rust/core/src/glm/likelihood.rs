@@ -8,6 +8,7 @@ use pulp::{Simd, WithSimd};
 use super::cholesky::Cholesky;
 use super::design::{Design, tile_indexes};
 use super::lanes::{Block, Lanes};
+use crate::memory;
 
 /// The bands that stay in the first cache between margins and gradient. The product of their probabilities,
 /// each at least a half, cannot underflow.
@@ -26,8 +27,8 @@ pub struct Fitted {
 
 impl Fitted {
     pub fn new(design: &Design) -> Self {
-        let zeros = vec![Block::default(); design.n_bands()];
-        Self { margins: zeros.clone(), residuals: zeros.clone(), weights: zeros }
+        let zeros = || memory::filled(Block::default(), design.n_bands());
+        Self { margins: zeros(), residuals: zeros(), weights: zeros() }
     }
 }
 

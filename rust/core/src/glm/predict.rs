@@ -6,6 +6,7 @@ use super::departures::{Departures, PANEL_ROWS};
 use super::design::Design;
 use super::lanes::{Block, LANES, Lanes};
 use super::terms::Terms;
+use crate::memory;
 use crate::parallel::Job;
 use crate::simd::Width;
 use crate::{Result, ensure};
@@ -28,7 +29,7 @@ pub fn predict(terms: &Terms, coefs: &[f64], width: Width, job: &Job) -> Result<
     let n_rows = terms.table.n_rows();
     let departures = Departures::new(coefs, terms.count());
     let item_rows = (ITEM_WORK / coefs.len()).clamp(1, MOST_ITEM_ROWS).next_multiple_of(PANEL_ROWS);
-    let (mut means, mut spreads) = (vec![0.0; n_rows], vec![0.0; n_rows]);
+    let (mut means, mut spreads) = (memory::zeros::<f64>(n_rows), memory::zeros::<f64>(n_rows));
     let items = means.chunks_mut(item_rows).zip(spreads.chunks_mut(item_rows)).enumerate();
     job.map(items, |(item, (means, spreads))| {
         let first = item * item_rows;
