@@ -1,4 +1,4 @@
-"""Reading a model and finding its leaves, against each library's own `apply`."""
+"""Reading a model, finding its leaves and predicting, against each library's own calls."""
 
 from functools import cache
 
@@ -39,6 +39,20 @@ def test_apply(race, library, n_rows):
     )
     np.testing.assert_array_equal(ensemble.apply(X), own(X))
     race(lambda: ensemble.apply(X, n_jobs=1), {library: lambda: own(X)})
+
+
+@pytest.mark.parametrize("n_rows", [100, 20_000])
+@pytest.mark.parametrize("library", MODELS)
+def test_predict(race, library, n_rows):
+    model, X = fitted(library), simulation(n_rows)[0]
+    ensemble = TreeEnsemble.from_model(model)
+    own = {
+        "scikit-learn": lambda: model.predict_proba(X),
+        "XGBoost": lambda: model.predict(X, output_margin=True),
+        "LightGBM": lambda: model.booster_.predict(X, raw_score=True, num_threads=1),
+    }[library]
+    np.testing.assert_allclose(ensemble.predict(X), own(), atol=1e-4)
+    race(lambda: ensemble.predict(X, n_jobs=1), {library: own})
 
 
 @pytest.mark.parametrize("scaled", [False, True])

@@ -5,11 +5,8 @@ from dataclasses import dataclass, replace
 from math import inf
 from typing import Self
 
-import numpy as np
-
 from ._columns import ColumnType, Schema
-from ._core import Trees
-from ._ensemble.nodes import MISSING_RIGHT, SET, SET_LEFT
+from ._core import Split, Trees
 
 MOST_DRAWN_LEAVES = 300
 
@@ -72,20 +69,16 @@ class Branch:
 
 def branches(tree: Trees, schema: Schema) -> Iterator[Branch]:
     """The nodes of a single tree, each before its children, and left before right."""
-    arrays = tree.arrays()
-    features, flags = arrays["feature"].tolist(), arrays["flags"].tolist()
-    with_set = np.flatnonzero(arrays["flags"] & SET).tolist()
-    sets = dict(zip(with_set, np.split(arrays["set_levels"], arrays["set_sizes"].cumsum()), strict=False))
+    features = tree.arrays()["feature"].tolist()
     waiting = [Branch(0, feature=features[0])]
     while waiting:
         branch = waiting.pop()
         yield branch
-        if branch.feature < 0:
-            continue
         node = branch.node
-        whole = Condition(schema.names[branch.feature], schema.type(branch.feature))
-        sides = _sides(whole, float(arrays["threshold"][node]), sets.get(node), flags[node])
-        for child, side in (int(arrays["right"][node]), sides[1]), (int(arrays["left"][node]), sides[0]):
+        if (split := tree.split(node)) is None:
+            continue
+        left, right = _sides(Condition(schema.names[split.feature], schema.type(split.feature)), split)
+        for child, side in (split.right, right), (split.left, left):
             path = merged([*branch.path, side])
             # A branch does not name the levels, or the missing values, that an earlier split has ruled out.
             reached = next(step for step in path if step.name == side.name)
@@ -93,17 +86,13 @@ def branches(tree: Trees, schema: Schema) -> Iterator[Branch]:
             waiting.append(Branch(child, node, branch.depth + 1, side, path, features[child]))
 
 
-def _sides(whole: Condition, threshold: float, listed: np.ndarray | None, flags: int) -> list[Condition]:
-    missing_right = bool(flags & MISSING_RIGHT)
-    left, right = replace(whole, missing=not missing_right), replace(whole, missing=missing_right)
+def _sides(whole: Condition, split: Split) -> tuple[Condition, Condition]:
+    left, right = replace(whole, missing=split.missing_left), replace(whole, missing=not split.missing_left)
     if not whole.type.levels:
-        return [replace(left, high=threshold), replace(right, low=threshold)]
-    levels = np.arange(len(whole.type.levels))
-    goes_left = levels <= threshold if listed is None else np.isin(levels, listed) == bool(flags & SET_LEFT)
-    return [
-        replace(left, levels=tuple(levels[goes_left].tolist())),
-        replace(right, levels=tuple(levels[~goes_left].tolist())),
-    ]
+        return replace(left, high=split.threshold), replace(right, low=split.threshold)
+    on_left = split.left_levels(len(whole.type.levels))
+    on_right = sorted(set(range(len(whole.type.levels))).difference(on_left))
+    return replace(left, levels=tuple(on_left)), replace(right, levels=tuple(on_right))
 
 
 def merged(conditions: Iterable[Condition]) -> tuple[Condition, ...]:

@@ -4,7 +4,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from hohkit import TreeEnsemble
-from hohkit._ensemble.nodes import SET, Nodes
+from hohkit._ensemble.nodes import Nodes
 from hohkit._parallel import Runner
 
 
@@ -64,7 +64,7 @@ def on_thresholds(random):
     def rows(trees, X, extra=(0.0,)):
         nodes, probes = Nodes.of(trees), np.array(X, float)[random.integers(len(X), size=1500)]
         for feature in range(X.shape[1]):
-            at = nodes.threshold[(nodes.feature == feature) & (nodes.flags & SET == 0)]
+            at = nodes.threshold[(nodes.feature == feature) & ~nodes.has_set]
             at = at[abs(at) < 1e30]
             beside = [
                 np.nextafter(at.astype(kind), kind(way))

@@ -71,6 +71,23 @@ def test_damaged_tables_are_refused(table, message):
         TreeEnsemble.from_table(table)
 
 
+def test_values_add_up_and_covers_are_completed():
+    X, values = pd.DataFrame({"depth": [1, 3, 1], "soil": ["peat", "peat", "clay"]}), [None, None, 30, 40, 50]
+    base = example(value=0.5, cover=9)[2:3].assign(tree=2)
+    ensemble = TreeEnsemble.from_table(pd.concat([example(value=values, cover=[None, None, 4, 2, 3]), base]))
+    assert ensemble.predict(X).tolist() == [40.5, 50.5, 30.5]
+    assert ensemble._model.outputs.arrays()["cover"].tolist() == [9, 5, 4, 2, 3, 9]
+    two = TreeEnsemble.from_table(example(value_b=values, value_a=1))
+    assert two.predict(X).tolist() == [[40, 1], [50, 1], [30, 1]]
+    for table, reason in [
+        (example(), "no column 'value'"),
+        (example(value="high"), "node 3 of tree 1 .* 'value'"),
+    ]:
+        assert TreeEnsemble.from_table(table).apply(X).ravel().tolist() == [4, 5, 3]
+        with pytest.raises(ValueError, match=reason):
+            TreeEnsemble.from_table(table).predict(X)
+
+
 def test_columns_must_suit_the_table():
     ensemble = TreeEnsemble.from_table(example())
     assert (ensemble.task, ensemble.classes, ensemble.feature_names) == (None, None, ["soil", "depth"])
@@ -113,13 +130,23 @@ def test_the_guides_r_lines_export_a_forest(package, mixed, tmp_path, check):
     if package == "ranger":
         fits = [
             f"ranger({y} ~ {terms}, {rows}, num.trees = 3, respect.unordered.factors = '{way}')"
-            for y, rows in [("y", "data"), ("factor(y)", "data"), ("y", "na.omit(data)")]
+            for y, rows in [
+                ("y", "data"),
+                ("factor(y)", "data"),
+                ("factor(2 - y)", "data, probability = TRUE"),
+                ("y", "data, classification = TRUE"),
+                ("y", "na.omit(data), node.stats = TRUE"),
+            ]
             for way, terms in [("ignore", "."), ("order", "."), ("partition", ". - plot")]
         ]
         export, leaves = exports[0], "predict(fit, data, type = 'terminalNodes')$predictions"
+        raw = """if (fit$treetype != "Classification") predict(fit, data)$predictions else {
+            each <- predict(fit, data, predict.all = TRUE)$predictions
+            cbind(rowMeans(each == min(each)), rowMeans(each == max(each))) }"""
     else:
         fits = [f"randomForest({y} ~ ., data, ntree = 3)" for y in ("y", "factor(y)")]
         export, leaves = exports[1], "attr(predict(fit, data, nodes = TRUE), 'nodes')"
+        raw = "predict(fit, data, if (fit$type == 'regression') 'response' else 'prob')"
     script = f"""
         if (!require({package})) quit(status = 77)
         if ("{package}" == "ranger" && packageVersion("ranger") < "0.17") quit(status = 77)
@@ -133,6 +160,7 @@ def test_the_guides_r_lines_export_a_forest(package, mixed, tmp_path, check):
         script += f"""fit <- {fit}\n{export}
             file.rename("nodes.csv", "nodes{number}.csv")
             write.csv({leaves}, "leaves{number}.csv", row.names = FALSE)
+            write.csv({raw}, "raw{number}.csv", row.names = FALSE)
         """
     (tmp_path / "export.R").write_text(script)
     run = subprocess.run(["Rscript", "export.R"], cwd=tmp_path, capture_output=True, text=True)
@@ -142,3 +170,7 @@ def test_the_guides_r_lines_export_a_forest(package, mixed, tmp_path, check):
     for number in range(len(fits)):
         expected = pd.read_csv(tmp_path / f"leaves{number}.csv")
         check(tmp_path / f"nodes{number}.csv", pd.read_csv(tmp_path / "data.csv"), expected)
+        found = TreeEnsemble.from_model(tmp_path / f"nodes{number}.csv").predict(
+            pd.read_csv(tmp_path / "data.csv")
+        )
+        np.testing.assert_allclose(found, pd.read_csv(tmp_path / f"raw{number}.csv").squeeze(), atol=1e-12)

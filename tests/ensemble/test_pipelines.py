@@ -15,7 +15,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 
 from hohkit import TreeEnsemble
-from hohkit._ensemble.nodes import SET, Nodes
+from hohkit._ensemble.nodes import Nodes
 from hohkit._parallel import Runner
 
 FOREST = RandomForestRegressor(4, random_state=0)
@@ -109,7 +109,7 @@ def test_encoders_become_sets_of_the_users_levels(encoder, model, mixed, check):
     assert columns.names == tuple(X.columns[1:])
     assert columns.schema.type(2).levels == tuple(sorted(set(X["plot"])))
     nodes = Nodes.of(TreeEnsemble.from_model(pipeline).bind(X)[0])
-    assert set(nodes.feature[nodes.flags & SET != 0]) <= {1, 2, 4, 5}
+    assert set(nodes.feature[nodes.has_set]) <= {1, 2, 4, 5}
 
 
 def test_frames_pass_through_to_a_model_with_its_own_encoder(mixed, check):

@@ -12,7 +12,7 @@ from hohkit._columns import Columns, ColumnType, Schema, as_frame
 from hohkit._parallel import Runner
 
 from .cuts import Cuts, groups_of
-from .nodes import MISSING_RIGHT, SET_LEFT, SET_RIGHT, Nodes
+from .nodes import Nodes
 
 # Rows times trees that are routed at once, which bounds the memory.
 _BLOCK = 1 << 22
@@ -22,9 +22,9 @@ def rebind(
     trees: _core.Trees, seen: Columns, table: Any, undo: Callable[[Cuts], None] | None
 ) -> tuple[_core.Trees, Columns]:
     """`trees` test `seen`, which was made of `table`. `undo` carries cuts back from the one to the other."""
-    original, nodes = Nodes.of(trees), Nodes.of(trees)
+    nodes = Nodes.of(trees)
     splits = np.flatnonzero(nodes.feature >= 0)
-    cuts = Cuts.of(nodes, splits)
+    cuts, tested = Cuts.of(nodes, splits), nodes.feature.copy()
     cuts.by_level |= np.isin(cuts.feature, [j for j, type_ in seen.schema.types.items() if type_.levels])
     if undo:
         undo(cuts)
@@ -34,15 +34,22 @@ def rebind(
     with_levels = [j for j, type_ in columns.schema.types.items() if type_.levels]
     cuts.reversed &= ~np.isin(cuts.feature, with_levels)
     cuts.store(nodes, splits)
+
+    def goes_left(chosen: np.ndarray, rows: Columns) -> np.ndarray:
+        """Rows of `seen`, by the model's own splits."""
+        cells = rows.values[:, tested[chosen]]
+        return trees.goes_left(chosen, cells.toarray() if hasattr(cells, "tocsc") else cells)
+
     sets = [np.empty((2, 0), np.intp)]
     for feature, members in groups_of(cuts.feature).items():
         codes, here = columns.column(feature), splits[members]
         if columns.schema.type(feature).levels:
-            sets += _tabulate(original, nodes, here, seen, codes)
+            sets += _tabulate(goes_left, nodes, here, seen, codes)
         if (gaps := np.isnan(codes)).any():
             # Whatever the steps make of a missing value, a row that has one shows it.
-            right = _go_right(original, here, seen.take([int(gaps.argmax())]))[0] ^ cuts.reversed[members]
-            nodes.flags[here] = nodes.flags[here] & ~np.uint8(MISSING_RIGHT) | right * MISSING_RIGHT
+            nodes.missing_left[here] = (
+                goes_left(here, seen.take([int(gaps.argmax())]))[0] ^ cuts.reversed[members]
+            )
     nodes.replace_sets(*np.hstack(sets))
     return nodes.build(len(columns.names)), columns
 
@@ -84,7 +91,11 @@ def _with_levels(table: Any, features: np.ndarray) -> Columns:
 
 
 def _tabulate(
-    original: Nodes, nodes: Nodes, splits: np.ndarray, seen: Columns, codes: np.ndarray
+    goes_left: Callable[[np.ndarray, Columns], np.ndarray],
+    nodes: Nodes,
+    splits: np.ndarray,
+    seen: Columns,
+    codes: np.ndarray,
 ) -> list[np.ndarray]:
     """Makes `splits` test sets, by asking the model about one row of each level. Returns the sets' pairs."""
     levels, rows = np.unique(codes, return_index=True)
@@ -92,27 +103,14 @@ def _tabulate(
     examples, levels = seen.take(rows[present]), levels[present].astype(np.intp)
     pairs = []
     for block in np.array_split(splits, 1 + len(splits) * len(levels) // _BLOCK):
-        right = _go_right(original, block, examples)
+        right = ~goes_left(block, examples)
         # The smaller side is listed, so that a one-hot column's set is its one level.
         list_right = 2 * right.sum(axis=0) <= len(levels)
-        nodes.flags[block] = nodes.flags[block] & MISSING_RIGHT | np.where(list_right, SET_RIGHT, SET_LEFT)
+        nodes.has_set[block], nodes.set_goes_left[block], nodes.zero_is_missing[block] = (
+            True,
+            ~list_right,
+            False,
+        )
         level, split = np.nonzero(right == list_right)
         pairs.append(np.array([block[split], levels[level]]))
     return pairs
-
-
-def _go_right(nodes: Nodes, splits: np.ndarray, rows: Columns) -> np.ndarray:
-    """Rows by splits, from the core's routing: each split becomes a tree of its own."""
-    count = len(splits)
-    listed = np.isin(nodes.set_nodes, splits)
-    stumps = Nodes(
-        tree_sizes=np.full(count, 3),
-        feature=np.where(np.arange(3 * count) % 3, -1, np.repeat(nodes.feature[splits], 3)),
-        left=np.full(3 * count, 1),
-        right=np.full(3 * count, 2),
-        threshold=np.repeat(nodes.threshold[splits], 3),
-        flags=np.repeat(nodes.flags[splits], 3),
-        set_nodes=3 * np.searchsorted(splits, nodes.set_nodes[listed]),
-        set_levels=nodes.set_levels[listed],
-    )
-    return stumps.build(len(rows.names)).apply(rows, Runner()) == 2

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from .nodes import MISSING_RIGHT, SET, ZERO_IS_MISSING, Nodes
+from .nodes import Nodes
 
 
 @dataclass
@@ -23,14 +23,13 @@ class Cuts:
 
     @classmethod
     def of(cls, nodes: Nodes, splits: np.ndarray) -> Self:
-        flags = nodes.flags[splits]
         return cls(
             feature=nodes.feature[splits].astype(np.intp),
             threshold=nodes.threshold[splits],
             reversed=np.zeros(len(splits), bool),
-            missing_left=flags & MISSING_RIGHT == 0,
-            zero_is_missing=flags & ZERO_IS_MISSING != 0,
-            by_level=flags & SET != 0,
+            missing_left=nodes.missing_left[splits],
+            zero_is_missing=nodes.zero_is_missing[splits],
+            by_level=nodes.has_set[splits],
         )
 
     def __getitem__(self, chosen: np.ndarray) -> Self:
@@ -41,14 +40,25 @@ class Cuts:
             getattr(self, item.name)[chosen] = getattr(part, item.name)
 
     def sends_left(self, value: np.ndarray | float) -> np.ndarray:
-        is_missing = np.isnan(value) | (self.zero_is_missing & (value == 0))
-        return np.where(is_missing, self.missing_left, (value <= self.threshold) ^ self.reversed)
+        """By the core's routing, with each cut as a tree of its own."""
+        count = len(self.feature)
+        stumps = Nodes(
+            tree_sizes=np.full(count, 3),
+            feature=np.tile([0, -1, -1], count),
+            left=np.full(3 * count, 1),
+            right=np.full(3 * count, 2),
+            threshold=np.repeat(self.threshold, 3),
+            missing_left=np.repeat(self.missing_left ^ self.reversed, 3),
+            zero_is_missing=np.repeat(self.zero_is_missing, 3),
+        )
+        values = np.broadcast_to(np.asarray(value, np.float64), (1, count))
+        return stumps.build(1).goes_left(3 * np.arange(count), values)[0] ^ self.reversed
 
     def store(self, nodes: Nodes, splits: np.ndarray) -> None:
         """Writes the cuts to their nodes as thresholds. A reversed cut swaps its children."""
         nodes.feature[splits], nodes.threshold[splits] = self.feature, self.threshold
-        missing_right = self.missing_left == self.reversed
-        nodes.flags[splits] = missing_right * MISSING_RIGHT + self.zero_is_missing * ZERO_IS_MISSING
+        nodes.missing_left[splits] = self.missing_left ^ self.reversed
+        nodes.zero_is_missing[splits], nodes.has_set[splits] = self.zero_is_missing, False
         swapped = splits[self.reversed]
         nodes.left[swapped], nodes.right[swapped] = nodes.right[swapped], nodes.left[swapped]
 

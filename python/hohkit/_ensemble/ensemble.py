@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class TreeEnsemble(Saved):
-    """The splits of a fitted tree model, read exactly: every row reaches the library's own leaf.
+    """A fitted tree model, read exactly: every row reaches the library's own leaf, and gets its own output.
 
     Make one with `from_model` or `from_table`. Its length is the number of trees.
 
@@ -79,6 +79,9 @@ class TreeEnsemble(Saved):
             Missing values go to the side that a column `missing` names ("left" or "right"), or else to the
             heavier child: by a column `n` of node sizes, or without one by the rows of X.
 
+            `predict` adds up the leaves' entries in a column `value`, or in `value_a`, `value_b` and so on
+            for several outputs. A column `cover`, or else `n`, gives each node's weight in training.
+
         Returns
         -------
         TreeEnsemble
@@ -113,12 +116,46 @@ class TreeEnsemble(Saved):
         ndarray of shape (rows, trees)
             The library's own leaf numbers. A boosted model of several classes has its trees round by round.
         """
-        model = self._model
-        trees, columns = (
-            self._preparation.view(model, X) if self._preparation else model.view(model.select(X))
-        )
+        trees, columns = self._view(X)
         with running(n_jobs) as runner:
-            return model.numbered(trees.apply(columns, runner))
+            return self._model.numbered(trees.apply(columns, runner))
+
+    def predict(self, X: Any, *, n_jobs: int | None = -1, progress: bool = True) -> np.ndarray:
+        """Compute the model's raw output, before any link function.
+
+        That is `predict_proba` for a tree, forest or bagging of classes, and `predict` for one of numbers.
+        For a boosted model it is `decision_function`, XGBoost's margin or LightGBM's raw score.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+            As for `apply`.
+        n_jobs : int, default -1
+            The number of threads; -1 uses all cores.
+        progress : bool, default True
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+
+        Raises
+        ------
+        ValueError
+            If the model has no leaf values. The message says why.
+        """
+        outputs = self._model.require_outputs()
+        trees, columns = self._view(X)
+        with running(n_jobs, progress, "Rows", columns.n_rows) as runner:
+            raw = outputs.predict(trees, columns, runner)
+        if self._model.gives_two_shares:
+            # Rounding can leave a sum of shares just above 1.
+            raw = raw.clip(0, 1)
+            return np.hstack([1 - raw, raw])
+        return raw[:, 0] if raw.shape[1] == 1 else raw
+
+    def _view(self, X: Any) -> tuple[_core.Trees, Columns]:
+        model = self._model
+        return self._preparation.view(model, X) if self._preparation else model.view(model.select(X))
 
     def bind(self, X: Any) -> tuple[_core.Trees, Columns]:
         """Rewrite the trees so that they test the columns of X itself, with every transformer undone.

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,8 @@ from hohkit._checks import listing
 from hohkit._columns import Columns
 
 from .model import Model, as_numbers, as_table, level_columns, select_columns, with_numbers_changed
-from .nodes import (
-    MISSING_RIGHT,
-    SET_LEFT,
-    ZERO_IS_MISSING,
-    Nodes,
-    bits_of,
-    starts_of,
-)
+from .nodes import Nodes, bits_of, starts_of
+from .values import LeafValues
 
 # A node's decision_type holds two flags, and then its way with missing values.
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
@@ -55,7 +49,7 @@ class LightGBMModel(Model):
 
     @cached_property
     def reads_zero_as_missing(self) -> bool:
-        return bool(np.any(Nodes.of(self.trees).flags & ZERO_IS_MISSING))
+        return bool(Nodes.of(self.trees).zero_is_missing.any())
 
     def view(self, table: Any, *, allow_infinite: bool = True) -> tuple[_core.Trees, Columns]:
         if not isinstance(table, pd.DataFrame) or not self.frame_levels:
@@ -131,7 +125,24 @@ def read_text(text: str) -> LightGBMModel:
         categorical=[
             j for j, values in enumerate(header["feature_infos"].split(" ")) if values[0] not in "[n"
         ],
-    )
+    ).with_outputs(partial(_outputs, trees, nodes, int(header["num_tree_per_iteration"])))
+
+
+def _outputs(stored: list[dict[str, str]], nodes: Nodes, n_outputs: int, trees: _core.Trees) -> _core.Outputs:
+    """The first trees include the base score. As in LightGBM's raw score, a random forest is not averaged."""
+    if any(tree.get("is_linear") == "1" for tree in stored):
+        raise ValueError("its leaves hold linear models (linear_tree=True)")
+    is_leaf = nodes.feature < 0
+    values, cover = np.zeros((2, len(is_leaf)))
+    values[is_leaf] = _gathered(stored, "leaf_value", np.float64)
+    # Older versions give no count for a tree that is a single leaf.
+    cover[is_leaf] = " ".join(tree.get("leaf_count") or "0" for tree in stored).split()
+    cover[~is_leaf] = _gathered(stored, "internal_count", np.float64)
+    return LeafValues(values, np.arange(len(trees)) % n_outputs).build(trees, cover, np.zeros(n_outputs))
+
+
+def _gathered(trees: list[dict[str, str]], key: str, dtype: type = np.int32) -> np.ndarray:
+    return np.array(" ".join(tree[key] for tree in trees).split(), dtype)
 
 
 def _fields(block: str) -> dict[str, str]:
@@ -140,10 +151,7 @@ def _fields(block: str) -> dict[str, str]:
 
 def _nodes(trees: list[dict[str, str]]) -> Nodes:
     """LightGBM numbers splits and leaves apart. Here each tree's leaves follow its splits."""
-
-    def gathered(key: str, dtype: type = np.int32) -> np.ndarray:
-        return np.array(" ".join(tree[key] for tree in trees).split(), dtype)
-
+    gathered = partial(_gathered, trees)
     n_splits = gathered("num_leaves") - 1
     kind, threshold = gathered("decision_type"), gathered("threshold", np.float64)
     if n_splits.min() < 0 or n_splits.sum() != len(kind):
@@ -162,8 +170,7 @@ def _nodes(trees: list[dict[str, str]]) -> Nodes:
         return scattered(np.where(child < 0, first_leaf + ~child, child))
 
     has_set, missing = kind & _CATEGORICAL != 0, kind >> 2
-    missing_right = np.where(missing == _MISSING_AS_ZERO, threshold < 0, kind & _DEFAULT_LEFT == 0)
-    flags = missing_right * MISSING_RIGHT + (missing == _ZERO_AS_MISSING) * ZERO_IS_MISSING
+    missing_left = np.where(missing == _MISSING_AS_ZERO, threshold >= 0, kind & _DEFAULT_LEFT != 0)
     # Values within the band are read as zero before they are compared.
     edge = np.where(threshold < 0, np.nextafter(-_ZERO_BAND, -1), _ZERO_BAND)
     nodes = Nodes(
@@ -172,7 +179,10 @@ def _nodes(trees: list[dict[str, str]]) -> Nodes:
         left=children("left_child"),
         right=children("right_child"),
         threshold=scattered(np.where(abs(threshold) <= _ZERO_BAND, edge, threshold)),
-        flags=scattered(np.where(has_set, SET_LEFT | MISSING_RIGHT, flags)),
+        missing_left=scattered(missing_left & ~has_set),
+        zero_is_missing=scattered((missing == _ZERO_AS_MISSING) & ~has_set),
+        has_set=scattered(has_set),
+        set_goes_left=scattered(has_set),
     )
     if has_set.any():
         # The threshold of a split by a set is the number of that set within its tree.

@@ -1,8 +1,8 @@
 """What every reader returns: trees, and the way in which their library reads a table."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,24 @@ class Model:
     classes: np.ndarray | None = None
     #: The levels that the model numbers by itself, by feature.
     levels: dict[int, tuple[Any, ...]] = field(default_factory=dict)
+    #: The values and cover of the nodes, by position. They suit the trees from `view` and `bind` too.
+    outputs: _core.Outputs | None = None
+    #: Why there are no `outputs`. Format 1 had neither field, so a model saved in it keeps this reason.
+    why_no_outputs: str = "it was saved by hohkit 0.1.0, which kept only the splits. Read the model again"
+    #: The one output is the probability of the second of two classes.
+    gives_two_shares: bool = False
+
+    def with_outputs(self, read: Callable[[_core.Trees], _core.Outputs]) -> Self:
+        """A model whose values cannot be read is still good for its splits."""
+        try:
+            return replace(self, outputs=read(self.trees))
+        except ValueError as error:
+            return replace(self, why_no_outputs=str(error))
+
+    def require_outputs(self) -> _core.Outputs:
+        if self.outputs is None:
+            raise ValueError(f"This model has no leaf values to predict with: {self.why_no_outputs}.")
+        return self.outputs
 
     def select(self, X: Any) -> Any:
         """The model's columns of X, in the model's order."""

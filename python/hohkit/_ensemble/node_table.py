@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -15,7 +16,8 @@ from hohkit._columns.kinds import level_text
 from hohkit._parallel import Runner
 
 from .model import Model, as_table, positions_of
-from .nodes import MISSING_RIGHT, SET, SET_LEFT, Nodes, starts_of
+from .nodes import Nodes, starts_of
+from .values import LeafValues
 
 _COLUMNS = ("tree", "node", "left", "right", "feature", "threshold")
 
@@ -86,7 +88,7 @@ class TableModel(Model):
         return positions_of(wanted, found)
 
     def _require_numbers(self, nodes: Nodes, positions: np.ndarray, columns: Columns) -> None:
-        by_threshold = np.unique(nodes.feature[(nodes.feature >= 0) & (nodes.flags & SET == 0)])
+        by_threshold = np.unique(nodes.feature[(nodes.feature >= 0) & ~nodes.has_set])
         for j in positions[by_threshold]:
             if columns.schema.type(j).kind not in ("number", "boolean"):
                 raise TypeError(
@@ -115,11 +117,20 @@ def read(nodes: Any) -> TableModel:
     left, right = _children(table, trees, inner)
     _require_trees(table, np.flatnonzero(inner), left[inner], right[inner], firsts)
     has_set = inner & table["levels"].notna().to_numpy() if "levels" in table else np.zeros_like(inner)
-    threshold = pd.to_numeric(table["threshold"], errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    threshold = _numbers(table["threshold"])
     _refuse(table, inner & ~has_set & np.isnan(threshold), "has a feature, but no number as its threshold")
     missing_right = _missing_right(table, inner, left, right)
-    flags = has_set * SET_LEFT + (0 if missing_right is None else missing_right * MISSING_RIGHT)
-    result = Nodes(sizes, feature, left - firsts, right - firsts, threshold, flags)
+    missing_left = inner if missing_right is None else ~missing_right
+    result = Nodes(
+        sizes,
+        feature,
+        left - firsts,
+        right - firsts,
+        threshold,
+        missing_left,
+        has_set=has_set,
+        set_goes_left=has_set,
+    )
     levels = _read_sets(table, result, np.flatnonzero(has_set))
     return TableModel(
         trees=result.build(len(names)),
@@ -128,7 +139,26 @@ def read(nodes: Any) -> TableModel:
         labels=table["node"].to_numpy(),
         starts=starts_of(sizes),
         knows_missing=missing_right is not None,
-    )
+    ).with_outputs(partial(_outputs, table, inner))
+
+
+def _outputs(table: pd.DataFrame, inner: np.ndarray, trees: _core.Trees) -> _core.Outputs:
+    names = ["value"] if "value" in table else [name for name in table if name.startswith("value_")]
+    if not names:
+        raise ValueError("its node table has no column 'value'")
+    values = np.column_stack([np.where(inner, 0, _numbers(table[name])) for name in names])
+    sizes = next((name for name in ("cover", "n") if name in table), None)
+    cover = None if sizes is None else _numbers(table[sizes])
+    for name, numbers in [*zip(names, values.T, strict=True), *([] if cover is None else [(sizes, cover)])]:
+        if (wrong := ~inner & ~np.isfinite(numbers)).any():
+            raise ValueError(
+                f"{_place(table, wrong)} of its node table is a leaf, but has no number as {name!r}"
+            )
+    return LeafValues.of_matrix(values).build(trees, cover, np.zeros(len(names)))
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    return pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
 
 
 def _tidied(table: pd.DataFrame) -> pd.DataFrame:
@@ -192,7 +222,7 @@ def _missing_right(
         )
         return table["missing"].isin(["right"]).to_numpy()
     if "n" in table:
-        size = pd.to_numeric(table["n"], errors="coerce").to_numpy(np.float64, na_value=np.nan)
+        size = _numbers(table["n"])
         _refuse(table, np.isnan(size), "has no number as 'n'")
         return size[right] > size[left]
     return None
@@ -223,6 +253,9 @@ def _codes(listed: tuple[str, ...], type_: ColumnType) -> np.ndarray:
 
 def _refuse(table: pd.DataFrame, wrong: Any, problem: str) -> None:
     if wrong.any():
-        row = int(np.argmax(wrong))
-        tree, node = (level_text(table[name].iloc[row]) for name in ("tree", "node"))
-        raise ValueError(f"In the node table, node {node} of tree {tree} {problem}.")
+        raise ValueError(f"In the node table, {_place(table, wrong)} {problem}.")
+
+
+def _place(table: pd.DataFrame, wrong: Any) -> str:
+    tree, node = (level_text(table[name].iloc[int(np.argmax(wrong))]) for name in ("tree", "node"))
+    return f"node {node} of tree {tree}"

@@ -8,28 +8,42 @@ import numpy as np
 
 from hohkit import _core
 
-# The flags of rust/core/src/ensemble/format.rs.
-MISSING_RIGHT, ZERO_IS_MISSING, SET_LEFT, SET_RIGHT = 1, 2, 4, 8
-SET = SET_LEFT | SET_RIGHT
+_TYPES: dict[str, type] = {
+    "tree_sizes": np.uint32,
+    **dict.fromkeys(["feature", "left", "right"], np.int32),
+    "threshold": np.float64,
+    **dict.fromkeys(["missing_left", "zero_is_missing", "has_set", "set_goes_left"], np.bool_),
+}
 
 
 @dataclass
 class Nodes:
+    """See `NodeArrays` in rust/core/src/ensemble/arrays.rs."""
+
     tree_sizes: np.ndarray
     #: -1 for a leaf, whose other entries mean nothing.
     feature: np.ndarray
     left: np.ndarray
     right: np.ndarray
     threshold: np.ndarray
-    flags: np.ndarray
+    missing_left: np.ndarray
+    #: These three are false for every node, unless given.
+    zero_is_missing: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+    has_set: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+    set_goes_left: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     #: Pairs of a node and a level in its set, sorted by both.
     set_nodes: np.ndarray = field(default_factory=lambda: np.empty(0, np.intp))
     set_levels: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint32))
 
+    def __post_init__(self) -> None:
+        for name in ("zero_is_missing", "has_set", "set_goes_left"):
+            if not len(getattr(self, name)):
+                setattr(self, name, np.zeros(len(self.feature), bool))
+
     @classmethod
     def of(cls, trees: _core.Trees) -> Self:
         arrays = trees.arrays()
-        set_nodes = np.repeat(np.flatnonzero(arrays["flags"] & SET), arrays.pop("set_sizes"))
+        set_nodes = np.repeat(np.flatnonzero(arrays["has_set"]), arrays.pop("set_sizes"))
         return cls(**arrays, set_nodes=set_nodes)
 
     @classmethod
@@ -48,17 +62,12 @@ class Nodes:
         self.set_nodes, self.set_levels = nodes[order], levels[order]
 
     def build(self, n_features: int) -> _core.Trees:
-        has_set = (self.flags & SET != 0) & (self.feature != -1)
-        arrays = {
-            "tree_sizes": np.asarray(self.tree_sizes, np.uint32),
-            "feature": np.asarray(self.feature, np.int32),
-            "left": np.asarray(self.left, np.int32),
-            "right": np.asarray(self.right, np.int32),
-            "threshold": np.asarray(self.threshold, np.float64),
-            "flags": np.asarray(self.flags, np.uint8),
-            "set_sizes": np.bincount(self.set_nodes, minlength=len(has_set))[has_set].astype(np.uint32),
-            "set_levels": np.asarray(self.set_levels[has_set[self.set_nodes]], np.uint32),
+        arrays: dict[str, np.ndarray] = {
+            name: np.asarray(getattr(self, name), dtype) for name, dtype in _TYPES.items()
         }
+        has_set = arrays["has_set"] & (self.feature != -1)
+        arrays["set_sizes"] = np.bincount(self.set_nodes, minlength=len(has_set))[has_set].astype(np.uint32)
+        arrays["set_levels"] = np.asarray(self.set_levels[has_set[self.set_nodes]], np.uint32)
         return _core.Trees(arrays, n_features)
 
 

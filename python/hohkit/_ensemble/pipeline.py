@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hohkit import _core
@@ -13,7 +12,7 @@ from hohkit._columns import Columns
 from .binding import rebind, same_leaves
 from .cuts import Cuts
 from .model import Model, as_table, select_columns
-from .nodes import ZERO_IS_MISSING, Nodes
+from .nodes import Nodes
 from .scikit_learn import names_of
 from .steps import transform, undo, unused_inputs
 
@@ -48,7 +47,7 @@ class Preparation:
             cause = (
                 "the model takes the zeros that they produce for missing values, as XGBoost does in sparse "
                 "output. Make the output dense (sparse_threshold=0), or transform"
-                if np.any(Nodes.of(own[0]).flags & ZERO_IS_MISSING)
+                if Nodes.of(own[0]).zero_is_missing.any()
                 else "they do not treat each column on its own. Transform"
             )
             raise ValueError(

@@ -1,6 +1,7 @@
 """Reads scikit-learn's trees, forests and boosted models."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,28 +11,30 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.tree import BaseDecisionTree
 
 from .model import Model
-from .nodes import MISSING_RIGHT, SET_LEFT, Nodes, bits_of, float32_limit, starts_of
+from .nodes import Nodes, bits_of, float32_limit, starts_of
+from .scikit_learn_values import ADABOOST, BAGGING, GRADIENT_BOOSTING, HISTOGRAM, gives_two_shares, outputs_of
 
-_HISTOGRAM = (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor)
-_BAGGING = (ensemble.BaggingClassifier, ensemble.BaggingRegressor)
 _COLLECTIONS = (
-    ensemble.AdaBoostClassifier,
-    ensemble.AdaBoostRegressor,
+    *ADABOOST,
+    *GRADIENT_BOOSTING,
     ensemble.ExtraTreesClassifier,
     ensemble.ExtraTreesRegressor,
-    ensemble.GradientBoostingClassifier,
-    ensemble.GradientBoostingRegressor,
     ensemble.RandomForestClassifier,
     ensemble.RandomForestRegressor,
 )
-SUPPORTED = (BaseDecisionTree, *_HISTOGRAM, *_BAGGING, *_COLLECTIONS)
+SUPPORTED = (BaseDecisionTree, *HISTOGRAM, *BAGGING, *_COLLECTIONS)
 # The values of `split_kind` that test a category, from scikit-learn 1.10.
 _LISTED, _HASHED = 1, 2
 
 
 def read(model: Any) -> Model:
-    nodes = _histogram_nodes(model) if isinstance(model, _HISTOGRAM) else _cart_nodes(model)
-    return Model(trees=nodes.build(model.n_features_in_), levels=_levels(model), **description_of(model))
+    nodes = _histogram_nodes(model) if isinstance(model, HISTOGRAM) else _cart_nodes(model)
+    return Model(
+        trees=nodes.build(model.n_features_in_),
+        levels=_levels(model),
+        gives_two_shares=gives_two_shares(model),
+        **description_of(model),
+    ).with_outputs(partial(outputs_of, model))
 
 
 def description_of(model: Any) -> dict[str, Any]:
@@ -67,16 +70,14 @@ def _cart_nodes(model: Any) -> Nodes:
         left=left,
         right=gathered("children_right"),
         threshold=float32_limit(gathered("threshold")),
-        flags=(gathered("missing_go_to_left") == 0) * np.uint8(MISSING_RIGHT),
+        missing_left=gathered("missing_go_to_left") != 0,
     )
     if _has_categories(model):
         sets = [_left_levels(tree) for tree in trees]
         firsts = starts_of(nodes.tree_sizes)
         nodes.set_nodes = np.concatenate([first + own for first, (own, _) in zip(firsts, sets, strict=True)])
         nodes.set_levels = np.concatenate([levels for _, levels in sets])
-        by_set = gathered("split_kind") >= _LISTED
-        nodes.flags[by_set] |= SET_LEFT
-        nodes.threshold[by_set] = 0
+        nodes.has_set = nodes.set_goes_left = gathered("split_kind") >= _LISTED
     return nodes
 
 
@@ -119,7 +120,7 @@ def _members(model: Any, features: np.ndarray, whole: Any) -> Iterator[tuple[Any
         )
     if isinstance(model, BaseDecisionTree):
         yield model.tree_, features
-    elif isinstance(model, _BAGGING):
+    elif isinstance(model, BAGGING):
         for member, chosen in zip(model.estimators_, model.estimators_features_, strict=True):
             yield from _members(member, features[chosen], whole)
     elif isinstance(model, _COLLECTIONS):
@@ -151,7 +152,9 @@ def _histogram_tree(tree: Any, features: np.ndarray) -> Nodes:
         left=nodes["left"],
         right=nodes["right"],
         threshold=nodes["num_threshold"],
-        flags=(nodes["missing_go_to_left"] == 0) * MISSING_RIGHT + nodes["is_categorical"] * SET_LEFT,
+        missing_left=nodes["missing_go_to_left"] != 0,
+        has_set=nodes["is_categorical"] != 0,
+        set_goes_left=np.ones(len(nodes), bool),
         set_nodes=with_set[owners],
         set_levels=levels,
     )

@@ -38,7 +38,9 @@ def _read_estimator(estimator: Any) -> tuple[list[Any], Model]:
         schema = model._schema
         description = scikit_learn.description_of(model)
         description["names"] = schema.names if schema.named else None
-        return steps, OwnModel(trees=model._trees, schema=schema, **description)
+        two = len(getattr(model, "classes_", ())) == 2
+        own = OwnModel(trees=model._trees, schema=schema, gives_two_shares=two, **description)
+        return steps, own.with_outputs(lambda _: model._outputs())
     if isinstance(model, scikit_learn.SUPPORTED):
         return steps, scikit_learn.read(model)
     return steps, _read_booster(model)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -15,7 +16,8 @@ from hohkit._columns import Columns, ColumnType
 
 from . import ubjson
 from .model import Model, as_numbers, as_table, level_columns, select_columns, with_numbers_changed
-from .nodes import MISSING_RIGHT, SET_RIGHT, ZERO_IS_MISSING, Nodes, float32_limit, starts_of
+from .nodes import Nodes, float32_limit, starts_of
+from .xgboost_values import outputs_of
 
 # Zero in single precision, and so to every threshold, but not to the test for missing values.
 _STORED_ZERO = 1e-300
@@ -55,7 +57,7 @@ class XGBoostModel(Model):
         )
         if self.missing == 0 or is_sparse:
             nodes = Nodes.of(trees)
-            nodes.flags[~np.isin(nodes.feature, list(levels))] |= ZERO_IS_MISSING
+            nodes.zero_is_missing = ~np.isin(nodes.feature, list(levels))
             trees = nodes.build(trees.n_features)
         if is_sparse or np.isnan(self.missing):
             return trees, seen
@@ -136,7 +138,7 @@ def _read(learner: dict[str, Any], stop_at_best: bool) -> XGBoostModel:
             for j, kind in enumerate(learner.get("feature_types", ()))
             if kind == "c"
         },
-    )
+    ).with_outputs(partial(outputs_of, learner))
 
 
 def _trees_in(rounds: int, forest: dict[str, Any], attributes: dict[str, str]) -> int:
@@ -160,9 +162,10 @@ def _nodes(trees: list[dict[str, Any]]) -> Nodes:
         left=left,
         right=gathered("right_children"),
         threshold=float32_limit(gathered("split_conditions", np.float32), strict=True),
-        flags=(gathered("default_left") == 0) * MISSING_RIGHT + gathered("split_type") * SET_RIGHT,
+        missing_left=gathered("default_left", bool),
+        has_set=gathered("split_type", bool),
     )
-    if not gathered("split_type").any():
+    if not nodes.has_set.any():
         return nodes
     firsts = np.repeat(starts_of(sizes), [len(tree["categories_nodes"]) for tree in trees])
     owners, counts, levels = (

@@ -176,6 +176,21 @@ class ConditionalForest(TableEstimator):
     def _trees(self) -> _core.Trees:
         return self._forest.trees
 
+    def _outputs(self) -> _core.Outputs:
+        """For `TreeEnsemble`: the mean of the trees, in the response's own units."""
+        response, width, share = self._recipe.training.response, self._forest.width, 1 / len(self._trees)
+        if len(response.classes):
+            return self._forest.outputs([0.0] * width, [share] * width)
+        base, scale = response.from_scores(np.zeros(width)), np.ldexp(share, response.exponents())
+        return self._forest.outputs(base.tolist(), scale.tolist())
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        # Format 1 has no cover, but it has the rows and the seed.
+        if hasattr(self, "_forest") and not self._forest.has_cover:
+            with running(self.n_jobs) as runner:
+                self._forest = self._forest.with_cover(self._recipe, runner)
+
     def _average(self, columns: Columns) -> np.ndarray:
         with running(self.n_jobs, self.progress, "Rows", columns.n_rows) as runner:
             return self._forest.predict(columns, runner).reshape(columns.n_rows, -1)

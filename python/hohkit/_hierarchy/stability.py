@@ -10,16 +10,14 @@ import pandas as pd
 from hohkit._checks import require_integer, require_number, seed_of
 from hohkit._conditions import series
 from hohkit._core import Trees
-from hohkit._ensemble.nodes import SET
 from hohkit._files import PathLike
-from hohkit._parallel import Runner
 from hohkit._report import Figure, Report, Reportable, Section, Table, as_text
 from hohkit._saved import Saved
 from hohkit._tree.engine import TreeOptions
 
 from .attributes import Attribute, Listed
 from .growth import Growth
-from .nodes import Node, columns_of
+from .nodes import Node
 from .selection import Selection
 
 if TYPE_CHECKING:
@@ -33,7 +31,6 @@ _SAME_SPLIT = 0.9
 _MOST_RESAMPLES = 100_000
 _MOST_TESTS_COMPARED = 500
 _MOST_LEVELS, _MOST_QUOTED = 4, 8
-_NO_TREES = {name: np.empty(0, np.uint32) for name in ("tree_sizes", "feature", "threshold", "flags")}
 _CAVEAT = (
     "A subsample holds less evidence than the whole, so even a real split may return in a minority of them. "
     "With verdicts that are pure noise, about one subsample in twenty splits under the default settings."
@@ -125,41 +122,36 @@ class Stability(Saved, Reportable):
 
 @dataclass(frozen=True)
 class _Cuts:
-    """Every split of the regrown trees, as the arrays of `Trees`, each with the number of its subsample."""
+    """Every split of the regrown trees, each with the number of its subsample."""
 
-    arrays: dict[str, np.ndarray]
+    #: The trees, in parts, each with the positions of its splits.
+    parts: list[tuple[Trees, np.ndarray]]
+    feature: np.ndarray
     subsample: np.ndarray
     is_first: np.ndarray
 
     @classmethod
     def of(cls, parts: Iterable[Trees], resamples: int) -> "_Cuts":
         """`parts` run through the subsamples in order, once for each node that the machine grows from."""
-        each = [part.arrays() for part in parts] or [_NO_TREES]
-        arrays = {name: np.concatenate([part[name] for part in each]) for name in each[0]}
-        sizes, inner = arrays.pop("tree_sizes").astype(int), arrays["feature"] >= 0
-        tree = np.repeat(np.arange(len(sizes)), sizes)
+        each = [(part, part.arrays()) for part in parts]
+        sizes, feature = (
+            np.concatenate([np.empty(0, int), *(arrays[name] for _, arrays in each)])
+            for name in ("tree_sizes", "feature")
+        )
+        inner, tree = feature >= 0, np.repeat(np.arange(len(sizes)), sizes)
         is_first = np.arange(len(tree)) == (sizes.cumsum() - sizes)[tree]
-        arrays |= {name: arrays[name][inner] for name in ("feature", "threshold", "flags")}
-        return cls(arrays, tree[inner] % resamples, is_first[inner])
+        splits = [(part, np.flatnonzero(arrays["feature"] >= 0)) for part, arrays in each]
+        return cls(splits, feature[inner], tree[inner] % resamples, is_first[inner])
 
     def frequency(self, chosen: np.ndarray, resamples: int) -> float:
         return len(np.unique(self.subsample[chosen])) / resamples
 
-    def stumps(self, chosen: np.ndarray) -> Trees:
-        """The chosen splits, each as a tree of its own over a single column."""
-        arrays, count = self.arrays, int(chosen.sum())
-        sets = chosen[arrays["flags"] & SET > 0]
-        stumps = {
-            "tree_sizes": np.full(count, 3, np.uint32),
-            "set_sizes": arrays["set_sizes"][sets],
-            "set_levels": arrays["set_levels"][np.repeat(sets, arrays["set_sizes"])],
-        }
-        for name, root in {"feature": 0, "left": 1, "right": 2}.items():
-            stumps[name] = np.tile(np.array([root, -1, -1], np.int32), count)
-        for name in "threshold", "flags":
-            stumps[name] = np.zeros(3 * count, arrays[name].dtype)
-            stumps[name][::3] = arrays[name][chosen]
-        return Trees(stumps, 1)
+    def send_left(self, chosen: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Values by the chosen splits."""
+        sides, ends = [], np.cumsum([len(splits) for _, splits in self.parts])
+        for (trees, splits), own in zip(self.parts, np.split(chosen, ends), strict=False):
+            sides.append(trees.goes_left(splits[own], np.tile(values[:, None].astype(float), own.sum())))
+        return np.hstack(sides)
 
 
 def stability_of(
@@ -181,7 +173,7 @@ def stability_of(
     cuts = _Cuts.of(growth.regrow(evidence, fraction, resamples, seed, n_jobs, progress), resamples)
 
     def frequencies(group: list[Attribute]) -> tuple[float, float, bool]:
-        chosen = np.isin(cuts.arrays["feature"], [attributes.index(each) for each in group])
+        chosen = np.isin(cuts.feature, [attributes.index(each) for each in group])
         anywhere, first = (cuts.frequency(each, resamples) for each in (chosen, chosen & cuts.is_first))
         return anywhere, first, any(each in used for each in group)
 
@@ -218,13 +210,13 @@ def _ranked(rows: Sequence[tuple[Any, ...]], names: list[str]) -> pd.DataFrame:
 
 def _same_cuts(cuts: _Cuts, feature: int, attribute: Attribute, children: list[Node]) -> np.ndarray:
     """Which regrown splits divide a node's tests as its own split does, whichever side is the left."""
-    same = cuts.arrays["feature"] == feature
+    same = cuts.feature == feature
     values = attribute.values[np.concatenate([child.rows for child in children])]
     goes_left = np.arange(len(values)) < len(children[0].rows)
     known = np.argsort(values, kind="stable")[: np.count_nonzero(~np.isnan(values))]
     known = known[:: -(-len(known) // _MOST_TESTS_COMPARED)]
     if same.any():
-        left = cuts.stumps(same).apply(columns_of([attribute], [values[known]]), Runner()) == 1
+        left = cuts.send_left(same, values[known])
         agrees = left == goes_left[known, None]
         agrees ^= agrees.mean(axis=0) < 0.5
         # Without the second test, a small branch would match any cut that sets a few other tests apart.

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from hohkit._ensemble.nodes import MISSING_RIGHT
+from hohkit import _core
+from hohkit._ensemble.values import LeafValues
 from hohkit._estimator import TableEstimator
 from hohkit._files import PathLike
 from hohkit._parallel import running
@@ -94,6 +95,10 @@ class ConditionalTree(TableEstimator):
     def _summarise_leaves(self) -> None:
         raise NotImplementedError
 
+    def _leaf_values(self) -> np.ndarray:
+        """Nodes by outputs."""
+        raise NotImplementedError
+
     def fit(
         self,
         X: Any,
@@ -137,8 +142,22 @@ class ConditionalTree(TableEstimator):
         self.n_leaves_ = len(self.splits_) + 1
         self._incomplete = incomplete_columns(training.columns, self._grown)
         self._why_unsplit = why_leaf(self._grown, 0, training, options)
+        self._cover = self._leaf_sums()
         self._summarise_leaves()
         return self
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        # Format 1 has no cover.
+        if hasattr(self, "_grown") and not hasattr(self, "_cover"):
+            self._cover = self._leaf_sums()
+
+    def _outputs(self) -> _core.Outputs:
+        """For `TreeEnsemble`."""
+        is_leaf = self._trees.arrays()["feature"] < 0
+        values = np.where(is_leaf[:, None], self._leaf_values(), 0)
+        cover = np.where(is_leaf, self._cover, np.nan)
+        return LeafValues.of_matrix(values).build(self._trees, cover, np.zeros(values.shape[1]))
 
     def apply(self, X: Any) -> np.ndarray:
         """The number of the leaf that each row reaches."""
@@ -171,23 +190,19 @@ class ConditionalTree(TableEstimator):
         return np.bincount(self._grown.leaves, weights, len(self._grown.sizes))
 
     def _split_table(self, grown: GrownTree) -> pd.DataFrame:
-        arrays, found = grown.trees.arrays(), grown.findings
+        found = grown.findings
         nodes = found["node"]
-        sets = iter(np.split(arrays["set_levels"], arrays["set_sizes"].cumsum()))
-        missing_right = arrays["flags"][nodes] & MISSING_RIGHT > 0
+        splits = [split for node in nodes if (split := grown.trees.split(node))]
         thresholds: list[Any] = []
         left_levels: list[tuple | None] = []
-        for node, feature, right_is_heavier in zip(nodes, found["feature"], missing_right, strict=True):
-            type_ = self._schema.type(feature)
+        for split in splits:
+            type_ = self._schema.type(split.feature)
             if type_.kind == "category":
-                lighter = set(next(sets))
-                left_levels.append(
-                    tuple(v for at, v in enumerate(type_.levels) if (at in lighter) == right_is_heavier)
-                )
+                left_levels.append(tuple(type_.levels[at] for at in split.left_levels(len(type_.levels))))
                 thresholds.append(np.nan)
             else:
                 left_levels.append(None)
-                thresholds.append(type_.decode(arrays["threshold"][node]))
+                thresholds.append(type_.decode(split.threshold))
         return pd.DataFrame(
             {
                 "node": nodes,
@@ -198,10 +213,10 @@ class ConditionalTree(TableEstimator):
                 "df": found["df"],
                 "test": np.where(found["shuffled"], "permutation", "asymptotic"),
                 "depth": grown.depths[nodes],
-                "left": arrays["left"][nodes],
-                "right": arrays["right"][nodes],
+                "left": np.array([split.left for split in splits], np.int32),
+                "right": np.array([split.right for split in splits], np.int32),
                 "threshold": thresholds,
                 "left_levels": left_levels,
-                "missing": np.where(missing_right, "right", "left"),
+                "missing": np.where([split.missing_left for split in splits], "left", "right"),
             }
         )

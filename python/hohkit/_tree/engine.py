@@ -53,7 +53,7 @@ class TreeOptions:
 
 @dataclass(frozen=True, eq=False)
 class GrownTree:
-    """One tree, its nodes numbered depth first from 0. `trees.arrays()` gives its splits.
+    """One tree, its nodes numbered depth first from 0. `trees.split` gives its splits.
 
     `findings` has one entry for each inner node's chosen feature, in the arrays `node`, `feature`,
     `statistic`, `df`, `p_value`, `p_adjusted` and `shuffled`. With `keep_findings` it has every tested

@@ -30,6 +30,9 @@ class ConditionalTreeClassifier(TableClassifier, ConditionalTree):
         sums = np.bincount(cells, self._weights, shape[0] * shape[1]).reshape(shape)
         self._shares = sums / np.maximum(sums.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
+    def _leaf_values(self) -> np.ndarray:
+        return self._shares[:, 1:] if len(self.classes_) == 2 else self._shares
+
     def predict_proba(self, X: Any) -> np.ndarray:
         """The share of each of `classes_` in each row's leaf."""
         leaves = self.apply(X)
@@ -52,6 +55,9 @@ class ConditionalTreeRegressor(MultiOutputMixin, RegressorMixin, ConditionalTree
         response, weights = self._response, np.maximum(self._leaf_sums(), np.finfo(float).tiny)
         means = [self._leaf_sums(column) / weights for column in response.to_scores(response.values).T]
         self._means = response.from_scores(np.column_stack(means))
+
+    def _leaf_values(self) -> np.ndarray:
+        return self._means
 
     def predict(self, X: Any) -> np.ndarray:
         """The mean response in each row's leaf: a vector for one response, and a matrix for several."""
@@ -79,6 +85,10 @@ class ConditionalSurvivalTree(ConditionalTree):
         self._medians[list(self._curves)] = [median_time(*curve) for curve in self._curves.values()]
         expected = self._leaf_sums(event - logrank_scores(time, event, weights))
         self._risks = self._leaf_sums(event) / np.maximum(expected, np.finfo(float).tiny)
+
+    def _leaf_values(self) -> np.ndarray:
+        # Not the median, which can be infinite.
+        return self._risks[:, None]
 
     def predict(self, X: Any) -> np.ndarray:
         """The median survival time in each row's leaf, or infinity where over half outlast the study."""

@@ -1,15 +1,20 @@
 //! Bindings of `hohkit_core::forest`.
 
+use std::sync::Arc;
+
 use hohkit_core::data::{Response, Sample, Table};
+use hohkit_core::ensemble::{self, Leaves, Tree};
 use hohkit_core::ensure;
-use hohkit_core::forest::{self, Draws, ForestOptions, LeafArrays, Leaves, Sampling};
+use hohkit_core::forest::{self, Draws, ForestOptions, Sampling};
 use hohkit_core::inference::Data;
 use hohkit_core::random::Seed;
 use numpy::{IntoPyArray, PyArray1};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 
-use crate::ensemble::{Trees, item};
+use crate::ensemble::Trees;
+use crate::outputs::{Outputs, arrays_of, leaves_from};
 use crate::runner::{Runner, sparing, value_error};
 use crate::sample::{Scores, Training};
 use crate::table::Columns;
@@ -44,7 +49,7 @@ impl Recipe<'_> {
 struct Forest {
     #[pyo3(get)]
     trees: Py<Trees>,
-    leaves: Vec<Leaves>,
+    leaves: Arc<[Leaves]>,
     #[pyo3(get)]
     width: usize,
 }
@@ -68,21 +73,37 @@ impl Forest {
 impl Forest {
     #[new]
     fn new(trees: Py<Trees>, arrays: &Bound<PyDict>, width: usize) -> PyResult<Self> {
-        let arrays = LeafArrays {
-            sizes: item(arrays, "sizes")?,
-            channels: item(arrays, "channels")?,
-            values: item(arrays, "values")?,
-        };
-        let leaves = arrays.to_leaves(&trees.get().trees, width).map_err(value_error)?;
+        let leaves = leaves_from(arrays, trees.get(), width)?.into();
         Ok(Self { trees, leaves, width })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let (arrays, out) = (LeafArrays::from_leaves(&self.leaves), PyDict::new(py));
-        out.set_item("sizes", arrays.sizes.into_pyarray(py))?;
-        out.set_item("channels", arrays.channels.into_pyarray(py))?;
-        out.set_item("values", arrays.values.into_pyarray(py))?;
-        (py.get_type::<Self>(), (&self.trees, out, self.width)).into_pyobject(py)
+        (py.get_type::<Self>(), (&self.trees, arrays_of(py, &self.leaves)?, self.width)).into_pyobject(py)
+    }
+
+    /// Its leaves as the outputs of the flat format, which share their memory.
+    fn outputs(&self, py: Python, base: Vec<f64>, scale: Vec<f64>) -> PyResult<Outputs> {
+        if base.len() != self.width {
+            return Err(PyValueError::new_err("each output needs a base score"));
+        }
+        let outputs =
+            ensemble::Outputs { leaves: Arc::clone(&self.leaves), base, scale, median_weights: vec![] };
+        outputs.check(&self.trees.get().trees).map_err(value_error)?;
+        Ok(Outputs { trees: self.trees.clone_ref(py), outputs })
+    }
+
+    #[getter]
+    fn has_cover(&self) -> bool {
+        self.leaves.iter().all(|leaves| !leaves.cover().is_empty())
+    }
+
+    /// The same forest with the cover of its nodes, which format 1 lacks.
+    fn with_cover(&self, py: Python, recipe: Recipe, runner: Runner) -> PyResult<Self> {
+        let draws = recipe.draws()?;
+        let leaves = recipe.training.columns.run(&runner, |table, job| {
+            forest::count_cover(self.trained_on(table, &draws)?, table, &draws, job)
+        })?;
+        Ok(Self { trees: self.trees.clone_ref(py), leaves: leaves.into(), width: self.width })
     }
 
     #[staticmethod]
@@ -98,10 +119,10 @@ impl Forest {
         let (grown, n_features) = recipe.training.run(&runner, |data, job| {
             Ok((forest::grow(data, &draws, options, start..stop, job)?, data.features.len()))
         })?;
-        let (trees, leaves) = grown.into_iter().unzip();
+        let (trees, leaves): (_, Vec<_>) = grown.into_iter().unzip();
         Ok(Self {
             trees: Py::new(py, Trees { trees, n_features })?,
-            leaves,
+            leaves: leaves.into(),
             width: forest::prediction_width(draws.target),
         })
     }
@@ -109,12 +130,14 @@ impl Forest {
     /// This forest's trees, and then those of the others.
     fn joined(&self, py: Python, others: Vec<PyRef<Self>>) -> PyResult<Self> {
         let parts = || std::iter::once(self).chain(others.iter().map(|other| &**other));
-        let trees = parts().flat_map(|part| part.trees.get().trees.clone()).collect();
-        let leaves = parts().flat_map(|part| part.leaves.clone()).collect();
-        Ok(Self {
-            trees: Py::new(py, Trees { trees, n_features: self.trees.get().n_features })?,
-            leaves,
-            width: self.width,
+        let n_nodes: usize = parts().flat_map(|part| &part.trees.get().trees).map(Tree::n_nodes).sum();
+        sparing(64 * n_nodes, || {
+            let trees = parts().flat_map(|part| part.trees.get().trees.clone()).collect();
+            Ok(Self {
+                trees: Py::new(py, Trees { trees, n_features: self.trees.get().n_features })?,
+                leaves: parts().flat_map(|part| part.leaves.to_vec()).collect(),
+                width: self.width,
+            })
         })
     }
 

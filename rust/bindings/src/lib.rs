@@ -4,6 +4,7 @@ mod decisions;
 mod ensemble;
 mod forest;
 mod glm;
+mod outputs;
 mod runner;
 mod sample;
 mod table;
@@ -28,6 +29,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(simd_width, module)?)?;
     runner::register(module)?;
     ensemble::register(module)?;
+    outputs::register(module)?;
     tree::register(module)?;
     forest::register(module)?;
     decisions::register(module)?;

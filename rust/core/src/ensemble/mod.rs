@@ -1,9 +1,17 @@
-//! The flat format that holds every tree, our own or another library's, and the routing of rows through it.
+//! The flat format that holds every model, our own or another library's: the splits of its trees, the values
+//! and cover of their nodes, and how those make its outputs.
 
+mod arrays;
 mod format;
+mod leaves;
 mod missing;
+mod outputs;
 mod routing;
 
-pub use format::{Node, NodeArrays, Rule, Split, Tree};
+pub use arrays::NodeArrays;
+pub use format::{Node, Rule, Split, Tree};
+pub use leaves::{LeafArrays, Leaves};
 pub use missing::missing_to_heavier;
+pub use outputs::Outputs;
+pub(crate) use outputs::{every_row, sum_leaves};
 pub use routing::{apply, rows_per_block};

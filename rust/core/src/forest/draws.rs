@@ -47,8 +47,7 @@ impl<'a> Draws<'a> {
         let total: f64 = (0..n_rows).map(frequency).sum();
         ensure!(
             total <= MOST_UNITS,
-            "Whole-number weights count rows, and these make {total}, past a forest's limit of {MOST_UNITS}. \
-             If they are importances, divide them by their sum."
+            "The weights count {total} rows, which is past a forest's limit of {MOST_UNITS}."
         );
         let mut units = Vec::new();
         units

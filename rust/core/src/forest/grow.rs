@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::draws::{Draw, Draws};
-use super::leaves::{Leaves, prediction_width};
+use super::leaves::{add_targets, prediction_width};
 use crate::Result;
 use crate::data::{Column, Sorter, Table, Weighting};
-use crate::ensemble::Tree;
+use crate::ensemble::{Leaves, Tree};
 use crate::inference::Data;
 use crate::inference::linear::{Known, Test, Tester};
 use crate::inference::subset::Subset;
@@ -112,8 +112,8 @@ impl Grower<'_, '_> {
                 None
             };
             let Some((feature, cut)) = found else {
-                leaves.cover(&tree, target);
-                leaves.record(node, rows, target, weighting, &mut sums);
+                let weight = add_targets(rows, target, weighting, &mut sums);
+                leaves.record(&tree, node, &mut sums, weight);
                 continue;
             };
             let [left, right] =
@@ -121,6 +121,7 @@ impl Grower<'_, '_> {
             let middle = span.start + search.cutter.partition(&self.data.features[feature], &cut, rows);
             pending.extend([(right, middle..span.end, depth + 1), (left, span.start..middle, depth + 1)]);
         }
+        leaves.complete_cover(&tree);
         // Copies have no spare capacity.
         Ok((tree.clone(), leaves.clone()))
     }

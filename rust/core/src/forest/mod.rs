@@ -12,11 +12,11 @@ mod quantiles;
 pub use draws::{Draws, Sampling};
 pub use grow::{ForestOptions, grow};
 pub use importance::{Importance, permutation_importance};
-pub use leaves::{LeafArrays, Leaves, prediction_width};
+pub use leaves::{count_cover, prediction_width};
 pub use predict::{predict, predict_out_of_bag};
 pub use quantiles::predict_quantiles;
 
-use crate::ensemble::Tree;
+use crate::ensemble::{Leaves, Tree};
 
 /// Trees, and what each predicts in its leaves.
 #[derive(Clone, Copy)]

@@ -1,22 +1,18 @@
-//! Averages the trees, always in their order, so that sums round alike on any number of threads.
+//! Averages the trees.
 
 use std::ops::Range;
 
 use super::Forest;
 use super::draws::{Draw, Draws};
 use crate::data::Table;
-use crate::ensemble::rows_per_block;
+use crate::ensemble::{every_row, sum_leaves};
 use crate::memory;
 use crate::parallel::Job;
 use crate::{Result, ensure};
 
 /// `forest.width` numbers a row. The job counts rows.
 pub fn predict(forest: Forest, table: &Table, job: &Job) -> Result<Vec<f64>> {
-    average(forest, table, job, |_, block, rows| {
-        if rows.is_empty() {
-            rows.extend(block.map(|row| row as u32));
-        }
-    })
+    average(forest, table, job, every_row)
 }
 
 /// The same over the trees that did not see the row. NaN where every tree did.
@@ -40,36 +36,12 @@ pub fn predict_out_of_bag(forest: Forest, table: &Table, draws: &Draws, job: &Jo
     })
 }
 
-/// `select(tree, block, rows)` updates the block's rows that the tree predicts, which start out empty.
 fn average(
     forest: Forest,
     table: &Table,
     job: &Job,
     select: impl Fn(usize, Range<usize>, &mut Vec<u32>) + Sync,
 ) -> Result<Vec<f64>> {
-    let (width, block) = (forest.width, rows_per_block(forest.trees, table, job));
-    let mut means = memory::zeros(table.n_rows() * width);
-    job.map(means.chunks_mut(block * width).enumerate(), |(index, sums)| {
-        let (first, mut rows, mut counts) = (index * block, Vec::new(), vec![0u32; sums.len() / width]);
-        let mut reached = Vec::new();
-        for (number, (tree, leaves)) in forest.trees.iter().zip(forest.leaves).enumerate() {
-            select(number, first..first + counts.len(), &mut rows);
-            if rows.len() >= 256 {
-                job.check()?;
-            }
-            reached.resize(rows.len(), 0);
-            tree.route(table, rows.len(), |i| rows[i] as usize, |i, leaf| reached[i] = leaf as u32);
-            for (&row, &leaf) in rows.iter().zip(&reached) {
-                let offset = row as usize - first;
-                counts[offset] += 1;
-                leaves.visit(leaf as usize, |channel, value| sums[offset * width + channel] += value);
-            }
-        }
-        for (sums, &count) in sums.chunks_mut(width).zip(&counts) {
-            sums.iter_mut().for_each(|sum| *sum /= f64::from(count));
-        }
-        job.advance(counts.len());
-        Ok(())
-    })?;
-    Ok(means)
+    let divide = |sums: &mut [f64], count| sums.iter_mut().for_each(|sum| *sum /= f64::from(count));
+    sum_leaves(forest.trees, forest.leaves, forest.width, table, job, select, divide)
 }
