@@ -32,7 +32,7 @@ class TableEstimator(Saved, BaseEstimator):
         if is_classifier(self) and getattr(y, "shape", (0,))[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
-        return Columns.of(X)
+        return X if isinstance(X, Columns) else Columns.of(X)
 
     def _remember(self, schema: Schema) -> None:
         """The last step of a fit, so that a failed one leaves no half-fitted estimator."""

@@ -4,7 +4,9 @@ import pickle
 from typing import Any, Self
 from zlib import crc32
 
-FORMAT_VERSION = 1
+from ._format1 import attributes_of
+
+FORMAT_VERSION = 2
 _PROTOCOL = 5
 
 
@@ -25,10 +27,12 @@ class Saved:
                     f"This {type(self).__name__} was saved in format version {version} by a newer hohkit. "
                     "Upgrade to open it."
                 )
-            case {"format_version": 1, "checksum": int(total), "attributes": bytes(sealed)} if (
-                crc32(sealed) == total
-            ):
-                vars(self).update(pickle.loads(sealed))
+            case {
+                "format_version": 1 | 2 as version,
+                "checksum": int(total),
+                "attributes": bytes(sealed),
+            } if crc32(sealed) == total:
+                vars(self).update(attributes_of(type(self), sealed) if version == 1 else pickle.loads(sealed))
             case _:
                 raise ValueError(f"This saved {type(self).__name__} is damaged: its checksum does not match.")
 

@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse, stats
+from sklearn import config_context
 from sklearn.metrics import roc_auc_score
 
 import hohkit as hk
 from hohkit._compare import smooth, trees
 from hohkit._compare.learners import LEARNERS
 from hohkit._parallel import Runner
+from mixed_tables import mixed_table
 
 QUICK = {"n_jobs": 1, "folds": 3, "repeats": 1, "refit": False}
 
@@ -194,3 +196,20 @@ def test_the_report_keeps_text_as_text(classes, tmp_path):
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         hk.compare_models(**{"X": np.arange(80).reshape(40, 2), "y": np.arange(40) % 2} | change)
+
+
+def test_a_response_too_large_to_square_is_refused():
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    with pytest.raises(ValueError, match="Rescale"):
+        hk.compare_models(X, 1e160 * X[:, 0])
+
+
+def test_pandas_output_of_transformers_changes_nothing():
+    X, y = mixed_table(0, 60)
+    options = {"models": ["glm", "svm", "neural_network"], "repeats": 1, "folds": 2, "n_jobs": 1}
+    plain = hk.compare_models(X, y, **options)
+    with config_context(transform_output="pandas"):
+        framed = hk.compare_models(X, y, **options)
+        for name, model in framed.models.items():
+            np.testing.assert_array_equal(model.predict(X), plain.models[name].predict(X))
+    pd.testing.assert_frame_equal(framed.scores, plain.scores)

@@ -1,6 +1,5 @@
 """Options, results and bad input."""
 
-import copy
 import pickle
 
 import networkx as nx
@@ -117,9 +116,9 @@ def test_balanced_and_grouped_resamples():
         [0.5, 0.5]
     )
     # All positives are one group of ten, which most resamples lack.
-    assert hk.explain(forest, X, X.a, groups=np.arange(1000) // 100).decisions["rule"].tolist() == [
-        "a is False"
-    ]
+    grouped = hk.explain(forest, X, X.a, groups=np.arange(1000) // 100)
+    assert grouped.decisions.empty
+    assert grouped.select(significance=None).decisions["rule"].tolist() == ["a is False"]
 
 
 def test_an_ancestor_with_the_same_signal_is_merged():
@@ -164,7 +163,8 @@ def test_bad_input_is_named(fitted, options, message):
 
 
 def test_damaged_state_is_refused(ex):
-    damaged = copy.deepcopy(ex)
-    damaged._selection.candidates.ranked["rules"]["conditions"][-1] = 10**6
+    core = ex._selection.candidates.core
+    state = core.state()
+    state["ranked"]["rules"]["conditions"][-1] = 10**6
     with pytest.raises(ValueError, match="damaged"):
-        damaged.select()
+        type(core)(state)

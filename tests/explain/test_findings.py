@@ -18,7 +18,7 @@ def test_the_papers_simulation(forest):
     for seed in range(100, 104):
         truth = hk.datasets.make_interactions(random_state=seed)
         X = pd.get_dummies(truth.X)
-        ex = hk.explain(forest(120, random_state=seed).fit(X, truth.y), X, truth.y, bins=3)
+        ex = hk.explain(forest(120, random_state=seed).fit(X, truth.y), X, truth.y)
         found = [
             set(map(frozenset, t[["feature_a", "feature_b"]].to_numpy())) for t in (ex.edges, ex.interactions)
         ]
@@ -86,6 +86,6 @@ def test_the_summary_gives_the_overall_rate_and_its_cautions():
     X, y = pd.DataFrame({"g__Blautia": row < 50, "s__Blautia_obeum": row < 48}), row < 50
     forest = RandomForestClassifier(20, random_state=0).fit(X, y)
     summary = repr(hk.explain(forest, X, y, groups=row // 2, expected_false=100))
-    for phrase in ("against 25% overall", "has no edges", "take rows as independent", "several ranks"):
+    for phrase in ("against 25% overall", "has no edges", "count as one unit", "several ranks"):
         assert phrase in summary
-    assert "50% in a balanced sample" in repr(hk.explain(forest, X, y, balanced=True))
+    assert "against 25% overall" in repr(hk.explain(forest, X, y, balanced=True))

@@ -4,14 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .frame import ROLE, Task, analysis
+from .design import with_design
+from .frame import Task, analysis
 
 if TYPE_CHECKING:
+    from hohkit._data.design import Design
     from hohkit._report import Reportable
 
 
 @analysis(abundance=True)
-@click.option("--groups", type=ROLE, help="Keep each value of this column, such as a person, in one fold.")
 @click.option(
     "--model",
     "models",
@@ -39,7 +40,8 @@ if TYPE_CHECKING:
     metavar="N",
     help="Times to deal the folds; by default two for a small table.",
 )
-def compare(task: Task, /, groups: str | None, models: tuple[str, ...], **options: Any) -> "Reportable":
+@with_design
+def compare(task: Task, /, design: "Design", models: tuple[str, ...], **options: Any) -> "Reportable":
     """Find out which learner suits a table.
 
     Nine learners are tuned and scored by cross-validation, against a baseline that ignores the predictors.
@@ -47,4 +49,4 @@ def compare(task: Task, /, groups: str | None, models: tuple[str, ...], **option
     from hohkit._compare import compare_models
 
     options |= task.run_options
-    return compare_models(task.X, task.y, task.column(groups), models=models or None, **options)
+    return compare_models(task.X, task.y, design, models=models or None, **options)

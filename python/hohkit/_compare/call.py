@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from hohkit._checks import require_choice, require_integer, seed_of
-from hohkit._columns import as_series
+from hohkit._data.pairing import paired
+from hohkit._data.roles import split_off_design
 from hohkit._parallel import spread
 
 from . import learners
@@ -25,6 +26,8 @@ def compare_models(
     y: Any,
     groups: Any = None,
     *,
+    blocks: Any = None,
+    covariates: Any = None,
     models: str | Iterable[str] | None = None,
     task: str = "auto",
     metric: str | None = None,
@@ -45,8 +48,15 @@ def compare_models(
         Numbers, dates, booleans, text and categories, with or without missing values.
     y : Series or array
         Classes or numbers.
-    groups : Series, array or str, optional
-        Each row's person, site or study, or the column of X that holds it. A group stays in one fold.
+    groups : Series, array, str or False, optional
+        Each row's person, site or study. A group stays in one fold.
+    blocks : Series, array, str or False, optional
+        Each row's study, cohort or batch. AUC and R² then compare rows only within one, and the baseline
+        knows each one's mean.
+    covariates : DataFrame, Series, list of str or False, optional
+        Known causes, such as age, whose bands count as blocks do. Those among X's columns stay predictors.
+
+        Each of these three may name columns of X or of its `metadata`, and is looked for there unless False.
     models : list of str, optional
         Some of "glm", "svm", "cart", "conditional_tree", "bagging", "random_forest", "conditional_forest",
         "gradient_boosting" and "neural_network". By default all. The baseline always runs.
@@ -73,7 +83,10 @@ def compare_models(
     """
     names = learners.chosen(models)
     folds, seeds = require_integer("folds", folds, 2, 1000), np.random.SeedSequence(seed_of(random_state))
-    sample, schema, notes = read_inputs(X, y, groups, task, folds, int(seeds.generate_state(1)[0]))
+    y = paired(X, y, "y", np.shape(X)[0] if hasattr(X, "shape") else len(X))
+    X, design = split_off_design(X, y, groups, blocks, covariates)
+    design = design.without_covariates(set(getattr(X, "columns", ())))
+    sample, schema, notes = read_inputs(X, y, design, task, folds, int(seeds.generate_state(1)[0]))
     if repeats is None:
         repeats = 2 if len(sample) <= _FEW_ROWS and np.prod(sample.X.shape) <= _FEW_CELLS else 1
     fold_seeds = seeds.generate_state(1 + require_integer("repeats", repeats, 1, 1000))[1:].tolist()
@@ -85,11 +98,12 @@ def compare_models(
     if (
         sample.classify
         and metric in (None, "auc")
-        and sum(len(set(sample.y[test])) > 1 for _, test in splits) < 2
+        and sum(sample.varies_among(test) for _, test in splits) < 2
     ):
         metric = "brier"
         notes.append(
-            "The folds hold one class each, so there is no AUC. Models are ranked by the Brier score."
+            "The folds, or their blocks, hold one class each, so there is no AUC. Models are ranked by the "
+            "Brier score."
         )
     for note in learners.shortcuts(names, sample, schema):
         # Now, rather than after the wait.
@@ -105,10 +119,11 @@ def compare_models(
     return ModelComparison(
         [trial for part in parts for trial in part],
         plan,
-        response=str(as_series(y).name),
+        response=str(y.name),
         metric=metric or metrics[0],
         seed=random_state if isinstance(random_state, int | np.integer) else None,
-        notes=notes,
+        notes=[*design.notes(), *notes],
+        design=design,
     )
 
 

@@ -45,4 +45,5 @@ def encoder(schema: Schema, is_sparse: bool) -> Pipeline:
             handle_unknown="infrequent_if_exist", max_categories=MOST_LEVELS, sparse_output=False
         )
         numbers = ColumnTransformer([("levels", levels, unordered)], remainder=numbers)
-    return Pipeline([("columns", TypedColumns(schema)), ("numbers", numbers)])
+    # A fitted model must not depend on the setting of `transform_output` at the time that it is used.
+    return Pipeline([("columns", TypedColumns(schema)), ("numbers", numbers.set_output(transform="default"))])

@@ -1,32 +1,33 @@
 """Checks the user's table, response and groups, and decides between classes and numbers."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_choice, require_known
-from hohkit._columns import Columns, ColumnType, Schema, as_frame, as_series
+from hohkit._checks import listing, require_choice
+from hohkit._columns import Columns, ColumnType, Schema, as_frame
 from hohkit._columns.frames import is_frame
+from hohkit._data.adjustment import Adjusted
+from hohkit._data.agreement import response_scores
+from hohkit._data.design import Design, Partition
 from hohkit._training import Response
 
 from .sample import Sample
 
 _FEWEST_ROWS = 20
 # Scaling squares the values, which must not overflow.
-_LARGEST = 1e150
+_SMALLEST, _LARGEST = 1e-150, 1e150
 _MOST_CLASSES = 50
 _MOST_NUMBERED_CLASSES = 10
 
 
 def read_inputs(
-    X: Any, y: Any, groups: Any, task: str, folds: int, seed: int
+    X: Any, response: pd.Series, design: Design, task: str, folds: int, seed: int
 ) -> tuple[Sample, Schema, list[str]]:
     """The rows, the types of their columns, and notes on what was assumed."""
     require_choice("task", task, ("auto", "classification", "regression"))
-    if isinstance(groups, str):
-        require_known(groups, as_frame(X).columns)
-        X, groups = as_frame(X).drop(columns=groups), as_frame(X)[groups]
     columns = Columns.of(X)
     notes: list[str] = []
     if columns.n_rows < (needed := max(_FEWEST_ROWS, 2 * folds)):
@@ -34,7 +35,6 @@ def read_inputs(
             f"Comparing models in {folds} folds needs {needed} rows, but X has {columns.n_rows}."
         )
     _require_moderate(columns)
-    response = as_series(y, "y", columns.n_rows)
     classify = _holds_classes(response, folds) if task == "auto" else task == "classification"
     values = (
         _labels(response, folds, notes)
@@ -43,15 +43,19 @@ def read_inputs(
     )
     if (values == values[0]).all():
         raise ValueError(f"The response {response.name!r} is constant, so there is nothing to predict.")
+    if not classify and not _SMALLEST <= np.abs(values).max() <= _LARGEST:
+        raise ValueError(
+            f"The response {response.name!r} must lie between {_SMALLEST:g} and {_LARGEST:g} in size, so "
+            "that errors can be squared. Rescale it, or take logarithms."
+        )
     if task == "auto" and classify and response.dtype.kind in "iuf" and response.nunique() > 2:
         notes.append(
             f"The {response.nunique()} whole numbers of {response.name} were taken as classes. "
             "If they are amounts, set the task to regression."
         )
-    codes = (
-        None if groups is None else _group_codes(as_series(groups, "groups", columns.n_rows), folds, notes)
-    )
-    return Sample(_table(X, columns), values, codes, classify, seed), columns.schema, notes
+    codes = None if design.groups is None else _group_codes(design.groups, folds, notes)
+    strata = Adjusted.of(response_scores(response), replace(design, groups=None)).strata
+    return Sample(_table(X, columns), values, codes, classify, seed, strata), columns.schema, notes
 
 
 def _require_moderate(columns: Columns) -> None:
@@ -87,15 +91,12 @@ def _labels(response: pd.Series, folds: int, notes: list[str]) -> np.ndarray:
     return read.classes[read.values]
 
 
-def _group_codes(groups: pd.Series, folds: int, notes: list[str]) -> np.ndarray:
-    codes, found = pd.factorize(groups)
-    if missing := int((codes < 0).sum()):
-        raise ValueError(f"The group {groups.name!r} is missing in {missing:,} rows.")
-    if len(found) < 2:
+def _group_codes(groups: Partition, folds: int, notes: list[str]) -> np.ndarray:
+    if len(groups) < 2:
         raise ValueError(f"All rows have the same {groups.name!r}, so no group can be held out.")
-    if len(found) < folds:
-        notes.append(f"There are only {len(found)} groups, so each is a fold.")
-    return codes
+    if len(groups) < folds:
+        notes.append(f"There are only {len(groups)} groups, so each is a fold.")
+    return groups.codes.astype(np.intp)
 
 
 def _table(X: Any, columns: Columns) -> Any:

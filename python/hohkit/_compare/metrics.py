@@ -4,8 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from sklearn import metrics
+
+from hohkit._data.metrics import auc, r2
 
 from .sample import Sample
 
@@ -36,22 +39,26 @@ FOR_NUMBERS = {
 METRICS = FOR_CLASSES | FOR_NUMBERS
 
 
-def scores_of(model: Any, train: Sample, test: Sample) -> dict[str, float]:
+def scores_of(model: Any | None, train: Sample, test: Sample) -> dict[str, float]:
+    """Without a model, those of the training rows' mean in each stratum."""
     if not test.classify:
-        predicted = model.predict(test.X)
-        error = metrics.mean_squared_error(test.y, predicted)
-        # Against the training mean: a fold's own mean is not known to any learner.
-        trivial = metrics.mean_squared_error(test.y, np.full(len(test), train.y.mean()))
+        predicted = (
+            _stratum_means(train.y[:, None], train, test)[:, 0] if model is None else model.predict(test.X)
+        )
         return {
-            "r2": 1 - error / trivial if trivial else np.nan,
-            "rmse": error**0.5,
+            # Against the training mean: a fold's own mean is not known to any learner.
+            "r2": r2(test.y, predicted, test.strata, train.y.mean()),
+            "rmse": metrics.root_mean_squared_error(test.y, predicted),
             "mae": metrics.mean_absolute_error(test.y, predicted),
         }
     classes = np.union1d(train.y, test.y)
     chances, truth = np.zeros((len(test), len(classes))), classes.searchsorted(test.y)
-    chances[:, classes.searchsorted(model.classes_)] = model.predict_proba(test.X)
+    if model is None:
+        chances = _stratum_means(train.y[:, None] == classes, train, test)
+    else:
+        chances[:, classes.searchsorted(model.classes_)] = model.predict_proba(test.X)
     return {
-        "auc": mean_auc(test.y, chances, classes),
+        "auc": mean_auc(test.y, chances, classes, test.strata),
         "accuracy": metrics.accuracy_score(truth, chances.argmax(axis=1)),
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, chances.argmax(axis=1)),
         "brier": ((chances - (test.y[:, None] == classes)) ** 2).sum(axis=1).mean() / 2,
@@ -59,13 +66,21 @@ def scores_of(model: Any, train: Sample, test: Sample) -> dict[str, float]:
     }
 
 
-def mean_auc(y: np.ndarray, scores: np.ndarray, classes: np.ndarray) -> float:
+def _stratum_means(values: np.ndarray, train: Sample, test: Sample) -> np.ndarray:
+    """Each stratum also gets one row of the overall mean, which is all that an unseen one has."""
+    overall, strata = values.mean(axis=0), pd.DataFrame(values.astype(float)).groupby(train.strata)
+    means = (strata.sum() + overall).div(strata.size() + 1, axis=0)
+    return means.reindex(test.strata).fillna(pd.Series(overall)).to_numpy()
+
+
+def mean_auc(
+    y: np.ndarray, scores: np.ndarray, classes: np.ndarray, strata: np.ndarray | None = None
+) -> float:
     """The mean over the classes in `y` of each one's AUC against the rest. NaN if there is only one."""
     present = np.flatnonzero(np.isin(classes, y))
-    if len(present) < 2:
-        return np.nan
     columns = present[1:] if len(classes) == 2 else present
-    return float(np.mean([metrics.roc_auc_score(y == classes[j], scores[:, j]) for j in columns]))
+    areas = [area for j in columns if not np.isnan(area := auc(y == classes[j], scores[:, j], strata))]
+    return float(np.mean(areas)) if areas else np.nan
 
 
 @dataclass(frozen=True)

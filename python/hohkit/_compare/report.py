@@ -65,7 +65,7 @@ def describe(result: "ModelComparison") -> Report:
     )
     return Report(
         title=f"Which learner predicts {result.response}?",
-        findings=[*_verdict(ranking, title, digits), _method(result)],
+        findings=[*_verdict(ranking, title, digits), *filter(None, [result._design]), _method(result)],
         notes=result.notes,
         sections=[
             Section("Ranking", [Figure(result.plot, caption=caption), main]),
@@ -77,8 +77,10 @@ def describe(result: "ModelComparison") -> Report:
             "folds": result._n_folds,
             "repeats": result._repeats,
             "seed": result._seed,
+            **result._roles,
         },
         values={"best": result.best, "tuned": result.settings, "scores": result.scores.to_dict("records")},
+        p_value=float(ranking["p_baseline"].fillna(1).min()),
     )
 
 

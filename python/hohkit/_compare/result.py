@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hohkit._checks import require_choice
+from hohkit._data.design import Design
 from hohkit._files import PathLike
 from hohkit._report import Report, Reportable, as_text
 from hohkit._saved import Saved
@@ -53,13 +54,14 @@ class ModelComparison(Saved, Reportable):
         metric: str,
         seed: Any,
         notes: list[str],
+        design: Design,
     ) -> None:
         sample = plan.sample
         self.response, self.metric, self.notes = response, metric, notes
         self.task = "classification" if sample.classify else "regression"
         self.test_rows = [test for _, test in plan.splits]
         self._shape, self._seed = sample.X.shape, seed
-        self._n_folds = plan.n_folds
+        self._n_folds, self._design, self._roles = plan.n_folds, design.sentence(), design.settings()
         self._repeats = -(-len(plan.splits) // plan.n_folds)
         self._n_groups = None if sample.groups is None else int(sample.groups.max()) + 1
 

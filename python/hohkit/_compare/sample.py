@@ -22,13 +22,20 @@ class Sample:
     groups: np.ndarray | None
     classify: bool
     seed: int
+    #: Each row's block and band of covariates, within which scores compare rows.
+    strata: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: np.ndarray) -> Self:
-        groups = None if self.groups is None else self.groups[rows]
-        return replace(self, X=_safe_indexing(self.X, rows), y=self.y[rows], groups=groups)
+        groups, strata = (None if codes is None else codes[rows] for codes in (self.groups, self.strata))
+        return replace(self, X=_safe_indexing(self.X, rows), y=self.y[rows], groups=groups, strata=strata)
+
+    def varies_among(self, rows: np.ndarray) -> bool:
+        """Whether two of these rows can be compared, and have different responses."""
+        strata = np.zeros(len(rows)) if self.strata is None else self.strata[rows]
+        return len(set(zip(strata, self.y[rows], strict=True))) > len(set(strata))
 
     def at_most(self, n_rows: int) -> Self:
         """About `n_rows` random rows, in which classes keep their shares and none is lost."""

@@ -108,11 +108,17 @@ def conditional_tree(sample: Sample) -> Fitted:
     """Its tests size it, so it needs no tuning."""
     kind = ConditionalTreeClassifier if sample.classify else ConditionalTreeRegressor
     model = kind(random_state=sample.seed, n_jobs=1, progress=False).fit(
-        sample.X, sample.y, groups=sample.groups
+        sample.X,
+        sample.y,
+        groups=False if sample.groups is None else sample.groups,
+        blocks=False,
+        covariates=False,
     )
     return model, {"leaves": model.n_leaves_}
 
 
 def conditional_forest(sample: Sample) -> Fitted:
     kind = ConditionalForestClassifier if sample.classify else ConditionalForestRegressor
-    return kind(_FOREST_TREES, random_state=sample.seed, n_jobs=1, progress=False).fit(sample.X, sample.y), {}
+    return kind(_FOREST_TREES, random_state=sample.seed, n_jobs=1, progress=False).fit(
+        sample.X, sample.y, groups=False
+    ), {}

@@ -9,12 +9,13 @@ from time import perf_counter
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
+from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
 from hohkit._columns import Schema
 from hohkit._parallel import Runner
 
-from .learners import LEARNERS
+from .learners import BASELINE, LEARNERS
 from .metrics import scores_of
 from .sample import Sample, Split
 from .tuning import Settings
@@ -63,13 +64,19 @@ def run_trials(plan: Plan, start: int, stop: int, runner: Runner) -> list[Trial]
 def _run(trial: Trial, sample: Sample, schema: Schema, split: Split | None) -> Trial:
     train = sample if split is None else sample.take(split[0])
     # OpenMP's limit and joblib's backend belong to this thread.
-    with quiet_and_serial(), threadpool_limits(1, "openmp"), parallel_config("sequential"):
+    with (
+        quiet_and_serial(),
+        threadpool_limits(1, "openmp"),
+        parallel_config("sequential"),
+        config_context(transform_output="default", enable_metadata_routing=False),
+    ):
         began = perf_counter()
         model, settings = LEARNERS[trial.name].fit(train, schema)
         trial = replace(trial, seconds=perf_counter() - began, settings=settings)
         if split is None:
             return replace(trial, model=model)
-        return replace(trial, scores=scores_of(model, train, sample.take(split[1])))
+        by_stratum = trial.name == BASELINE and sample.strata is not None
+        return replace(trial, scores=scores_of(None if by_stratum else model, train, sample.take(split[1])))
 
 
 class _ProcessSettings:

@@ -1,3 +1,4 @@
+from .association import *  # noqa: F403
 from .decisions import *  # noqa: F403
 from .ensemble import *  # noqa: F403
 from .forest import *  # noqa: F403

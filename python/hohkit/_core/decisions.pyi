@@ -3,39 +3,27 @@ from typing import Any
 import numpy as np
 
 from hohkit._columns import Columns
-from hohkit._explain.study import Study
+from hohkit._explain.candidates import Request
 from hohkit._parallel import Runner
 
 from .ensemble import Trees
 
-def cut_levels(
-    columns: Columns, bins: int, cuts: dict[int, list[float] | None], runner: Runner
-) -> dict[str, np.ndarray]: ...
-def level_rows(
-    columns: Columns, levels: dict[str, np.ndarray], places: np.ndarray, runner: Runner
-) -> np.ndarray: ...
-def extract_rules(
-    trees: Trees,
-    sources: dict[str, np.ndarray],
+class Candidates:
+    def __init__(self, state: dict[str, Any]) -> None: ...
+    def state(self) -> dict[str, Any]: ...
+    @staticmethod
+    def extract(trees: Trees, parts: Request, runner: Runner) -> tuple[Candidates, dict[str, Any]]: ...
+    def rank(self, max_decay: float, start: int, stop: int, runner: Runner) -> list[object]: ...
+    def join(self, parts: list[object], runner: Runner) -> None: ...
+    def select(
+        self, expected_false: float | None, stability: float, significance: float | None, runner: Runner
+    ) -> dict[str, Any]: ...
+
+def predict_by_rules(
+    features: Columns,
     levels: dict[str, np.ndarray],
-    sets: np.ndarray,
-    budget: tuple[int, int, bool],
+    rules: dict[str, np.ndarray],
+    weights: list[float],
+    predictions: list[float],
     runner: Runner,
-) -> dict[str, Any]: ...
-def rank_rules(
-    study: Study, extracted: dict[str, Any], max_decay: float, start: int, stop: int, runner: Runner
-) -> list[dict[str, Any]]: ...
-def join_ranks(
-    parts: list[dict[str, Any]], n_levels: int, n_resamples: int, runner: Runner
-) -> dict[str, Any]: ...
-def select_rules(
-    study: Study,
-    levels: dict[str, np.ndarray],
-    ranked: dict[str, Any],
-    thresholds: tuple[float | None, float, float | None],
-    n_levels: int,
-    runner: Runner,
-) -> dict[str, Any]: ...
-def vote(
-    rules: dict[str, np.ndarray], weights: np.ndarray, sets: np.ndarray, n_rows: int, runner: Runner
 ) -> np.ndarray: ...

@@ -122,3 +122,8 @@ def _cut(blocks: Partition, fitted: np.ndarray) -> np.ndarray:
     below = pd.Series(leading).groupby(blocks.codes).rank().to_numpy() - 0.5
     bins = (below / sizes * counts).astype(np.int64)
     return pd.factorize(blocks.codes * counts.max() + bins)[0].astype(np.uint32)
+
+
+def rank_scores(values: np.ndarray) -> np.ndarray:
+    """Mid-ranks, between 0 and 1."""
+    return pd.Series(values).rank(pct=True).to_numpy(np.float64)

@@ -54,34 +54,58 @@ def find_design(
 ) -> Design:
     """The given design, with each part that is None looked for in the metadata and among X's columns.
 
-    `metadata` is by default X's own. `taxa` names columns of X that are known to be abundances.
+    `metadata` is by default X's own. `taxa` names columns of X that are known to be abundances. `groups`
+    may be a whole design, which is then final.
     """
+    if isinstance(groups, Design):
+        return groups
     design = Design.of(X, len(y), groups, blocks, covariates)
     metadata = metadata_of(X) if metadata is None else metadata
     predictors = as_frame(X) if is_frame(X) and in_predictors else pd.DataFrame()
     taken = {y.name, design.groups and design.groups.name, design.blocks and design.blocks.name}
     taken.update(() if design.covariates is None else design.covariates.columns)
     columns = [column for column in _columns(metadata, predictors, taxa) if column.name not in taken]
-    if not columns and covariates is not None:
-        return design
     scores, guessed = response_scores(y), []
     if blocks is None and (found := _find_blocks(columns, scores)):
         design, guessed = replace(design, blocks=found), ["blocks"]
     if groups is None and (found := _find_groups(columns, scores, design.blocks)):
         design, guessed = replace(design, groups=found), ["groups", *guessed]
+    taken |= {column.name for column in columns if _holds(design, column.name)}
     if covariates is None:
-        taken |= {column.name for column in columns if _holds(design, column.name)}
         # What X holds is to be tested, unless the caller can tell its columns apart.
         taken.update(X.columns if is_frame(X) and not in_predictors else ())
         if known := _find_covariates(metadata, predictors, taxa, y, taken):
             table = pd.concat([column.reset_index(drop=True) for column in known], axis=1)
             design, guessed = replace(design, covariates=table), [*guessed, "covariates"]
+    elif design.covariates is not None and metadata is not None:
+        kept = predictors[[name for name in predictors if name in metadata and name not in taken]]
+        design = replace(design, covariates=design.covariates.join(kept.reset_index(drop=True)))
     return replace(design, guessed=tuple(guessed))
 
 
-def columns_in_roles(design: Design, names: Collection[Hashable]) -> list[Hashable]:
-    """Those of `names` that serve as the design's groups or blocks, and so should not predict."""
-    return [name for name in names if _holds(design, name)]
+def split_off_design(
+    X: Any,
+    y: pd.Series,
+    groups: Any,
+    blocks: Any,
+    covariates: Any,
+    *,
+    keep: Collection[Hashable] = (),
+    **where: Any,
+) -> tuple[Any, Design]:
+    """`find_design`, and X without the columns that serve as groups or blocks, unless they are to be kept."""
+    design = find_design(X, y, groups, blocks, covariates, **where)
+    if not is_frame(X) or isinstance(groups, Design):
+        return X, design
+    # Values that were passed may bear a predictor's name by chance.
+    given = {"groups": groups, "blocks": blocks}
+    serving = [
+        getattr(design, role) for role in given if role in design.guessed or isinstance(given[role], str)
+    ]
+    names = [
+        name for partition in serving for name in partition.columns if name in X.columns and name not in keep
+    ]
+    return as_frame(X).drop(columns=names) if names else X, design
 
 
 def _holds(design: Design, name: Hashable) -> bool:

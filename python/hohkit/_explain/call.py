@@ -3,17 +3,22 @@
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from hohkit._checks import require_choice, require_integer, require_number, seed_of
-from hohkit._columns import as_series
+from hohkit._data.pairing import paired
+from hohkit._data.roles import find_design
 from hohkit._ensemble import TreeEnsemble
+from hohkit._forest.base import ConditionalForest
+from hohkit._taxonomy import lineages_of
 
 from . import resampling
+from .candidates import find_candidates
 from .explanation import Explanation
+from .held_out import HeldOut
 from .outcome import Outcome
 from .selection import Thresholds
-from .study import find_candidates
+from .wording import Preamble
 
 MOST_BINS = 100
 
@@ -22,7 +27,7 @@ def explain(
     model: Any,
     X: Any,
     y: Any,
-    bins: int = 2,
+    bins: int | str = "auto",
     resamples: Any = 100,
     sample_fraction: float = 0.5,
     expected_false: float = 20,
@@ -36,6 +41,8 @@ def explain(
     cuts: Mapping[Hashable, Any] | None = None,
     balanced: bool = False,
     groups: Any = None,
+    blocks: Any = None,
+    covariates: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = -1,
     progress: bool = True,
@@ -53,8 +60,9 @@ def explain(
         Usually the training rows, as the model or its pipeline takes them. Columns are matched by name.
     y : array-like
         The observed classes or numbers.
-    bins : int, default 2
-        The number of levels of equal size that a numeric feature is cut into.
+    bins : "auto" or int, default "auto"
+        How numbers become levels. "auto" cuts each where the model's clearest splits do, or else at its
+        median. A whole number makes so many levels of equal size.
     resamples : int, array of shape (resamples, rows) or None, default 100
         How many to draw, or each one's row positions. None makes one pass over all rows, and so asks for no
         stability.
@@ -71,7 +79,8 @@ def explain(
     max_decay : float, default 0.05
         By what share pruning may raise a decision's error.
     positive : label, optional
-        The class to explain against all others. With two classes, the default is the model's second.
+        The class to explain against all others. With two classes, the default is the second, unless that
+        is a reference such as "control".
     one_hot : dict or False, optional
         Columns of X that encode one feature, as ``{"soil": ["soil_clay", "soil_sand"]}``. Those whose names
         and values make it evident are found anyway, unless this is False.
@@ -81,11 +90,17 @@ def explain(
     cuts : dict, optional
         Your own cut points for some columns, as ``{"age": [18, 65]}``. Bins are closed on the right.
     balanced : bool, default False
-        Draw as many rows of the positive class as of the rest. Supports and predictions then refer to such
-        a balanced sample.
-    groups : array-like, optional
-        Each row's person, site or study. Resamples then draw whole groups. P-values still take the rows as
-        independent, and the result says so.
+        Draw as many rows of the positive class as of the rest. The table of decisions and `predict` then
+        refer to such a balanced sample.
+    groups : array-like, str or False, optional
+        The unit that was sampled, such as each row's person. Units are held out, resampled and tested whole.
+    blocks : array-like, str or False, optional
+        Each row's study, cohort or batch. Rows are only compared within one.
+    covariates : DataFrame, Series, list of str or False, optional
+        Known causes, such as age. A decision must hold given them.
+
+        Each of these three may name columns of X or of its `metadata`. None looks for it there, and takes
+        over the groups of a hohkit forest. False says that there is none.
     random_state : int, Generator or None, default 0
     n_jobs : int, default -1
         The number of threads; -1 uses all cores. The result does not depend on it.
@@ -97,7 +112,9 @@ def explain(
     Explanation
     """
     thresholds = Thresholds.checked(expected_false, stability, significance)
-    bins = require_integer("bins", bins, 2, MOST_BINS)
+    if isinstance(bins, str):
+        require_choice("bins", bins, ("auto",))
+    n_bins = None if bins == "auto" else require_integer("bins", bins, 2, MOST_BINS)
     max_decay = require_number("max_decay", max_decay, 0)
     sample_fraction = require_number("sample_fraction", sample_fraction, 0, 1, above=True)
     require_choice("balanced", balanced, (False, True))
@@ -105,26 +122,30 @@ def explain(
 
     ensemble = TreeEnsemble.from_model(model)
     trees, columns = ensemble.bind(X)
-    outcome, values = Outcome.of(as_series(y, "y", columns.n_rows), ensemble.task, ensemble.classes, positive)
+    y = paired(X, y, "y", columns.n_rows)
+    outcome, values = Outcome.of(y, ensemble.task, ensemble.classes, positive)
     if balanced and not outcome.labels:
         raise ValueError(f"balanced=True needs classes, but the response {outcome.name!r} is a number.")
-    order = np.argsort(values, kind="stable").astype(np.uint32)
+    if groups is None and isinstance(model, ConditionalForest):
+        groups = model.groups_of(columns)
+    taxa = () if taxonomy is None else lineages_of(taxonomy)
+    design = find_design(X, pd.Series(values, name=y.name), groups, blocks, covariates, taxa=taxa)
     if resamples is None or (isinstance(resamples, Iterable) and not isinstance(resamples, str)):
-        if balanced or groups is not None:
-            raise ValueError("balanced and groups say how to draw resamples, so resamples must be a number.")
-        plan = resampling.given(resamples, order)
+        if balanced:
+            raise ValueError("balanced says how to draw resamples, so resamples must be a number.")
+        plan = resampling.given(resamples, columns.n_rows)
     else:
         count = require_integer("resamples", resamples, 1, resampling.MOST_RESAMPLES)
-        plan = resampling.drawn(count, sample_fraction, order, values if balanced else None, groups, seed)
+        plan = resampling.drawn(count, sample_fraction, values, balanced, design.groups, seed)
 
     candidates = find_candidates(
         trees,
         columns,
         outcome,
         values,
-        order,
+        design,
         plan,
-        bins=bins,
+        bins=n_bins,
         cuts=cuts,
         one_hot=one_hot,
         taxonomy=taxonomy,
@@ -139,9 +160,12 @@ def explain(
         "resamples": None if resamples is None else plan.count,
         "sample_fraction": None if plan.size is None else sample_fraction,
         "balanced": bool(balanced),
-        "by_group": groups is not None,
+        "by_group": design.groups is not None,
+        **design.settings(),
         "max_decay": max_decay,
         "longest_path": candidates.cut_at,
         "seed": seed,
     }
-    return Explanation(candidates, thresholds, settings, n_jobs)
+    held_out = HeldOut.of(model, columns, outcome, values, design, seed, n_jobs)
+    preamble = Preamble(held_out, design.sentence(), tuple(design.notes()))
+    return Explanation(candidates, thresholds, settings, preamble, n_jobs)

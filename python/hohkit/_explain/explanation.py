@@ -15,10 +15,10 @@ from hohkit._parallel import running
 from hohkit._report import Report, Reportable
 from hohkit._saved import Saved
 
+from .candidates import Candidates
 from .selection import Selection, Thresholds
-from .study import Candidates
 from .taxa import short_names
-from .wording import cautions, findings
+from .wording import Preamble, cautions, headline
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -34,17 +34,33 @@ class Explanation(Saved, Reportable):
     positive : label or None
         The class whose chance the decisions predict. None for a numeric response.
     settings : dict
-        The arguments that shaped the result.
+        The arguments that shaped the result, with the columns that served as groups, blocks and covariates.
     """
 
     def __init__(
-        self, candidates: Candidates, thresholds: Thresholds, settings: dict[str, Any], n_jobs: int | None
+        self,
+        candidates: Candidates,
+        thresholds: Thresholds,
+        settings: dict[str, Any],
+        preamble: Preamble,
+        n_jobs: int | None,
     ) -> None:
         self.positive = candidates.outcome.labels[1] if candidates.outcome.labels else None
         self.settings = settings | asdict(thresholds)
-        self._n_jobs = n_jobs
+        self._preamble, self._n_jobs = preamble, n_jobs
         with running(n_jobs) as runner:
-            self._selection = Selection.of(candidates, thresholds, settings["resamples"] is not None, runner)
+            self._selection = Selection.of(candidates, thresholds, settings, runner)
+
+    @property
+    def held_out(self) -> dict[str, float]:
+        """A forest's scores on rows or groups that it has not seen, and the `p_value` against chance."""
+        found = self._preamble.held_out
+        return {} if found is None else {**found.scores, "p_value": found.p_value}
+
+    @property
+    def better_than_chance(self) -> bool | None:
+        """Whether those scores are. None if too few rows could be held out."""
+        return None if self._preamble.held_out is None else not self._preamble.warning
 
     @property
     def decisions(self) -> pd.DataFrame:
@@ -63,7 +79,10 @@ class Explanation(Saved, Reportable):
 
     @property
     def edges(self) -> pd.DataFrame:
-        """One row a pair of levels that act jointly. A small `p_interaction` says: not just additively."""
+        """One row a pair of levels that act jointly. A small `p_interaction` says: not just additively.
+
+        For classes it is the larger of `p_chance` and `p_log_odds`, which test the two scales.
+        """
         return self._selection.edges
 
     @property
@@ -108,7 +127,11 @@ class Explanation(Saved, Reportable):
         given = {"expected_false": expected_false, "stability": stability, "significance": significance}
         values = {name: self.settings[name] if value is ... else value for name, value in given.items()}
         return type(self)(
-            self._selection.candidates, Thresholds.checked(**values), self.settings, self._n_jobs
+            self._selection.candidates,
+            Thresholds.checked(**values),
+            self.settings,
+            self._preamble,
+            self._n_jobs,
         )
 
     def sweep(
@@ -175,21 +198,10 @@ class Explanation(Saved, Reportable):
         return np.column_stack([1 - chance, chance])
 
     def _means(self, X: Any) -> np.ndarray:
-        selection, candidates = self._selection, self._selection.candidates
-        columns = candidates.folding.columns.encode(X, "the explanation", allow_infinite=True)
+        folding = self._selection.candidates.folding
+        features = folding.fold(folding.columns.encode(X, "the explanation", allow_infinite=True))
         with running(self._n_jobs) as runner:
-            sets = candidates.levels.rows(candidates.folding.fold(columns), runner)
-        figures = selection.arrays["decisions"]
-        weights = figures["importance"] * figures["multiplicity"]
-        total, summed = (
-            selection.votes(w, sets, columns.n_rows) for w in (weights, weights * figures["prediction"])
-        )
-        values = candidates.study.values
-        rest = values if selection.covered.all() else values[~selection.covered]
-        shares = np.where(rest == 1, 1 - values.mean(), values.mean()) if self.settings["balanced"] else None
-        return np.divide(
-            summed, total, out=np.full(len(total), np.average(rest, weights=shares)), where=total > 0
-        )
+            return self._selection.predict(features, self.settings["balanced"], runner)
 
     def plot_features(self, path: PathLike | None = None, *, top: int = 100) -> "Picture":
         """Draw each feature's importance beside the influence of its levels.
@@ -207,7 +219,7 @@ class Explanation(Saved, Reportable):
         """
         from .pictures.features import draw_features
 
-        return draw_features(self._selection, self._short_names(), top, path)
+        return draw_features(self._selection, self._short_names(), self._preamble.warning, top, path)
 
     def plot_network(self, path: PathLike | None = None, *, top: int = 120) -> "Picture":
         """Draw the network. Size and width show importance, and colour shows influence.
@@ -227,7 +239,7 @@ class Explanation(Saved, Reportable):
         """
         from .pictures.network import draw_network
 
-        return draw_network(self._selection, self._short_names(), top, path)
+        return draw_network(self._selection, self._short_names(), self._preamble.warning, top, path)
 
     def to_networkx(self) -> "nx.Graph":
         """Build the network as a graph, which `networkx.write_graphml` can save for Cytoscape.
@@ -242,6 +254,8 @@ class Explanation(Saved, Reportable):
 
         selection, labels = self._selection, self._short_names()
         graph = nx.Graph(predicts=printable(selection.candidates.outcome.quantity))
+        if self._preamble.warning:
+            graph.graph["caution"] = self._preamble.warning
         names: dict[int, str] = {}
         for (at, _), node in zip(selection.links("nodes"), self.nodes.to_dict("records"), strict=True):
             feature, level = node["feature"], node["level"]
@@ -250,7 +264,7 @@ class Explanation(Saved, Reportable):
                 names[at] += "'"
             texts = {"feature": feature, "level": level, "label": f"{labels[feature]}: {level}"}
             graph.add_node(names[at], **node | {key: printable(text) for key, text in texts.items()})
-        figures = self.edges[["importance", "influence", "p_interaction"]].to_dict("records")
+        figures = self.edges.loc[:, "importance":].to_dict("records")
         for (a, b), edge in zip(selection.links("edges"), figures, strict=True):
             passes = edge["p_interaction"] <= selection.thresholds.for_interactions
             graph.add_edge(names[a], names[b], **edge, interaction=passes)
@@ -266,5 +280,7 @@ class Explanation(Saved, Reportable):
         return short_names(self.features["feature"], self._selection.candidates.lineages)
 
     def __repr__(self) -> str:
-        notes = cautions(self._selection, self.settings["by_group"])
-        return "\n".join([*findings(self._selection, self._short_names()), *notes])
+        selection, preamble = self._selection, self._preamble
+        return "\n".join(
+            [*headline(selection, self._short_names(), preamble), *cautions(selection, preamble)]
+        )

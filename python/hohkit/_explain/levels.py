@@ -4,15 +4,13 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from math import isnan
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from hohkit import _core
 from hohkit._checks import require_known
-from hohkit._columns import Columns, ColumnType, Schema
-from hohkit._parallel import Runner
+from hohkit._columns import ColumnType, Schema
 
 _BIN_NAMES = {
     2: ("low", "high"),
@@ -40,12 +38,6 @@ class Levels:
     #: Each level's `feature`, and its `figures`: the bounds, and the least, median and largest value seen.
     arrays: dict[str, np.ndarray]
 
-    @classmethod
-    def of(cls, features: Columns, bins: int, cuts: Any, runner: Runner) -> Self:
-        schema = features.schema
-        uncut: dict[int, list[float] | None] = {j: None for j, type_ in schema.types.items() if type_.levels}
-        return cls(schema, _core.cut_levels(features, bins, uncut | _cut_points(schema, cuts), runner))
-
     @cached_property
     def counts(self) -> np.ndarray:
         """The number of levels of each feature."""
@@ -54,15 +46,6 @@ class Levels:
     @cached_property
     def starts(self) -> np.ndarray:
         return np.cumsum(self.counts) - self.counts
-
-    def of_features(self, features: np.ndarray) -> Self:
-        kept = np.isin(self.arrays["feature"], features)
-        return type(self)(self.schema, {name: array[kept] for name, array in self.arrays.items()})
-
-    def rows(self, features: Columns, runner: Runner, order: np.ndarray | None = None) -> np.ndarray:
-        """Each level's rows as bits, which follow `order` or else the table."""
-        places = np.arange(features.n_rows) if order is None else np.argsort(order)
-        return _core.level_rows(features, self.arrays, places.astype(np.uint32), runner)
 
     def described(self, conditions: np.ndarray) -> dict[int, Level]:
         """The levels of every feature that the conditions speak of, by position."""
@@ -75,12 +58,13 @@ class Levels:
         return levels
 
 
-def _cut_points(schema: Schema, cuts: Any) -> dict[int, list[float] | None]:
+def own_cuts(schema: Schema, cuts: Any) -> dict[int, list[float] | None]:
+    """The features that `bins` does not apply to: with the user's cut points, or None for own levels."""
+    found: dict[int, list[float] | None] = {j: None for j, type_ in schema.types.items() if type_.levels}
     if cuts is None:
-        return {}
+        return found
     if not isinstance(cuts, Mapping):
         raise TypeError("cuts must map a column's name to its cut points, as in {'age': [18, 65]}.")
-    found: dict[int, list[float] | None] = {}
     for name, points in cuts.items():
         require_known(name, schema.names)
         feature = schema.names.index(name)

@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_known
+from hohkit._checks import listing
 from hohkit._columns import ColumnType
+from hohkit._data.labels import positive_position
+from hohkit._data.spelling import matching_level, respelled
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Outcome:
         """The outcome and its values, given the model's task and classes where it states them."""
         if missing := int(y.isna().sum()):
             raise ValueError(f"The response {y.name!r} is missing in {missing:,} rows. Leave them out.")
+        y = respelled(y)
         kind, distinct = ColumnType.of(y).kind, y.nunique()
         if distinct < 2:
             raise ValueError(f"The response {y.name!r} has only one value, so there is nothing to explain.")
@@ -48,6 +51,10 @@ class Outcome:
         centre, scale = float(np.mean(values / size)), float(np.std(values / size))
         return cls(y.name, (), centre * size, scale * size), (values / size - centre) / scale
 
+    def position_among(self, classes: np.ndarray) -> int:
+        """Of the positive class."""
+        return positive_position(classes.tolist(), self.labels[1])
+
     @property
     def quantity(self) -> str:
         """What a prediction is, in words."""
@@ -57,22 +64,12 @@ class Outcome:
 def _labels(y: pd.Series, known: np.ndarray | None, positive: Any) -> tuple[Any, Any]:
     present = y.drop_duplicates().sort_values().tolist()
     classes = present if known is None else np.asarray(known).tolist()
-    if not set(present) <= set(classes):
-        # XGBoost and others are fitted on classes numbered from 0.
-        if len(present) != len(classes) or classes != list(range(len(classes))):
-            raise ValueError(
-                f"The response {y.name!r} holds {listing(present)}, but the model knows {listing(classes)}."
-            )
-        classes = present
-    if positive is None:
-        if len(classes) > 2:
-            raise ValueError(
-                f"The response {y.name!r} has {len(classes):,} classes. Name the one to explain with "
-                f"positive=, from {listing(classes)}."
-            )
-        positive = classes[1]
-    if not isinstance(positive, Hashable):
-        raise TypeError(f"positive must be one class, not {positive!r}.")
-    require_known(positive, present, "class")
-    positive = present.pop(present.index(positive))
+    # XGBoost and others are fitted on classes numbered from 0.
+    if classes != list(range(len(present))) and any(
+        matching_level(label, classes) is None for label in present
+    ):
+        raise ValueError(
+            f"The response {y.name!r} holds {listing(present)}, but the model knows {listing(classes)}."
+        )
+    positive = present.pop(positive_position(present, positive, y.name))
     return present[0] if len(present) == 1 else f"not {positive}", positive

@@ -9,7 +9,7 @@ from hohkit._conditions import counted
 from hohkit._report import Figure, Link, Report, Section, Table
 
 from .selection import Selection
-from .wording import Names, cautions, findings, rule_texts
+from .wording import Names, cautions, headline, rule_texts
 
 if TYPE_CHECKING:
     from .explanation import Explanation
@@ -19,9 +19,11 @@ _TOP_NODES, _TOP_FEATURES = 40, 30
 
 def describe(explanation: "Explanation") -> Report:
     selection, names = explanation._selection, explanation._short_names()
-    outcome = selection.candidates.outcome
+    outcome, preamble = selection.candidates.outcome, explanation._preamble
+    # A table that is saved on its own must not lose the warning.
+    warned = {"caution": preamble.warning} if preamble.warning else {}
     decisions = Table(
-        explanation.decisions.assign(decision=rule_texts(selection, names)),
+        explanation.decisions.assign(decision=rule_texts(selection, names), **selection.observed, **warned),
         "Decisions",
         caption=f"Support is the share of rows that a decision covers, and its prediction the "
         f"{outcome.quantity} among them. Multiplicity counts the model's paths that reduce to it.",
@@ -63,7 +65,7 @@ def describe(explanation: "Explanation") -> Report:
             [Table(explanation.nodes, "Nodes", key="nodes"), Table(explanation.edges, "Edges", key="edges")],
         ),
     ]
-    notes = cautions(selection, explanation.settings["by_group"])
+    notes = cautions(selection, preamble)
     merged = explanation.merged[explanation.merged["feature"].isin(list(names))]
     if len(merged):
         notes.append(
@@ -75,11 +77,16 @@ def describe(explanation: "Explanation") -> Report:
         notes.append(f"The trees are large, so each path was read to its first {length} features.")
     return Report(
         title=f"What predicts {outcome.name}",
-        findings=findings(selection, names),
+        findings=headline(selection, names, preamble),
         notes=notes,
         sections=sections,
         settings=({"positive": explanation.positive} if outcome.labels else {}) | explanation.settings,
-        values={"coverage": explanation.coverage},
+        values={
+            "held_out": explanation.held_out,
+            "better_than_chance": explanation.better_than_chance,
+            "coverage": explanation.coverage,
+        },
+        p_value=selection.arrays["least_p"],
     )
 
 

@@ -9,10 +9,11 @@ import pandas as pd
 
 from hohkit import _core
 from hohkit._checks import require_number
+from hohkit._columns import Columns
 from hohkit._parallel import Runner
 
+from .candidates import Candidates
 from .levels import Level
-from .study import Candidates
 
 # Judges interactions where `significance` is None.
 USUAL_SIGNIFICANCE = 0.05
@@ -44,35 +45,55 @@ class Selection:
     candidates: Candidates
     thresholds: Thresholds
     arrays: dict[str, Any]
+    #: Whether `support` and `prediction` are those of the rows themselves, and not means over resamples.
+    own_rates: bool = False
 
     @classmethod
-    def of(cls, candidates: Candidates, thresholds: Thresholds, resampled: bool, runner: Runner) -> Self:
-        limits = (
-            thresholds.expected_false if resampled else None,
-            thresholds.stability,
-            thresholds.significance,
-        )
-        arrays = _core.select_rules(
-            candidates.study, candidates.levels.arrays, candidates.ranked, limits, candidates.n_levels, runner
-        )
-        return cls(candidates, thresholds, arrays)
+    def of(
+        cls, candidates: Candidates, thresholds: Thresholds, settings: dict[str, Any], runner: Runner
+    ) -> Self:
+        if candidates.core is None:
+            raise ValueError(
+                "Other thresholds need the rows, and this explanation was saved without them. "
+                "Save it with with_data=True, or explain the model again."
+            )
+        expected_false = None if settings["resamples"] is None else thresholds.expected_false
+        arrays = candidates.core.select(expected_false, thresholds.stability, thresholds.significance, runner)
+        drawn = settings["sample_fraction"] is not None
+        return cls(candidates, thresholds, arrays, drawn and not settings["balanced"])
 
     def __len__(self) -> int:
         return len(self.arrays["rules"]["rule_ends"])
 
-    def votes(self, weights: np.ndarray, sets: np.ndarray, n_rows: int) -> np.ndarray:
-        """For each row, the sum of `weights` over the decisions that cover it."""
-        return _core.vote(self.arrays["rules"], weights, sets, n_rows, Runner())
-
-    @cached_property
-    def covered(self) -> np.ndarray:
-        """Whether any decision covers each of the study's rows."""
-        study = self.candidates.study
-        return self.votes(np.ones(len(self)), study.sets, len(study.values)) > 0
-
     @property
     def coverage(self) -> float:
-        return float(self.covered.mean())
+        return 1 - self.arrays["rest"][0] / self.candidates.n_rows
+
+    def predict(self, features: Columns, balanced: bool, runner: Runner) -> np.ndarray:
+        """The decisions' mean prediction for each row, or else the mean of the rows that none covered."""
+        figures, mean = self.arrays["decisions"], self.candidates.mean
+        means = _core.predict_by_rules(
+            features,
+            self.candidates.levels.arrays,
+            self.arrays["rules"],
+            (figures["importance"] * figures["multiplicity"]).tolist(),
+            figures["observed_mean" if self.own_rates else "prediction"].tolist(),
+            runner,
+        )
+        n_rest, rest = self.arrays["rest"]
+        rest = rest if n_rest else mean
+        if balanced:
+            rest = rest * (1 - mean) / (rest * (1 - mean) + (1 - rest) * mean)
+        return np.nan_to_num(means, nan=rest)
+
+    @cached_property
+    def observed(self) -> dict[str, np.ndarray]:
+        """For each row of `decisions`: the share of the rows that it covers, and their mean response."""
+        candidates, figures = self.candidates, self._figures("decisions")
+        return {
+            "support": figures["observed_rows"] / candidates.n_rows,
+            "prediction": candidates.outcome.centre + candidates.outcome.scale * figures["observed_mean"],
+        }
 
     @cached_property
     def levels(self) -> dict[int, Level]:
@@ -99,7 +120,8 @@ class Selection:
         }
         figures["prediction"] = outcome.centre + outcome.scale * figures["prediction"]
         figures["error"] = self._squared_units(figures["error"])
-        return pd.DataFrame(texts | figures)
+        del figures["observed_rows"], figures["observed_mean"]
+        return pd.DataFrame(texts | figures | (self.observed if self.own_rates else {}))
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
@@ -109,7 +131,10 @@ class Selection:
     @cached_property
     def edges(self) -> pd.DataFrame:
         table = self._network_table("edges", {"a": "_a", "b": "_b"})
-        return table.assign(p_interaction=self._figures("edges")["p_interaction"])
+        tests = ["p_interaction", *["p_chance", "p_log_odds"] * bool(self.candidates.outcome.labels)]
+        return table.assign(
+            **{name: values for name, values in self._figures("edges").items() if name in tests}
+        )
 
     @cached_property
     def features(self) -> pd.DataFrame:

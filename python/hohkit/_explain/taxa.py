@@ -4,15 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-import numpy as np
-
 from hohkit._checks import listing
 from hohkit._taxonomy import Lineage, is_taxon_name, lineage_text, lineages_of, short_name
-
-from .levels import Levels
-
-# Two features carry the same signal if each level of one shares this much of its rows with the other's.
-SAME_SIGNAL = 0.9
 
 
 def lineages_by_feature(taxonomy: Any, names: tuple[Hashable, ...]) -> dict[int, Lineage]:
@@ -28,25 +21,16 @@ def lineages_by_feature(taxonomy: Any, names: tuple[Hashable, ...]) -> dict[int,
     return found
 
 
-def mergers(lineages: dict[int, Lineage], levels: Levels, sets: np.ndarray) -> dict[int, tuple[int, float]]:
-    """For each ancestor that can be merged, the descendant that stands in for it, and their overlap."""
+def clades(lineages: dict[int, Lineage]) -> list[tuple[int, list[int]]]:
+    """Each feature that has descendants, with them, from the finest rank up."""
     descendants: dict[Lineage, list[int]] = defaultdict(list)
-    merged = {}
-    # From the finest rank up, so that a stand-in is never merged itself.
-    for feature in sorted(lineages, key=lambda feature: -len(lineages[feature])):
-        lineage, count = lineages[feature], levels.counts[feature]
-        candidates = [other for other in descendants[lineage] if levels.counts[other] == count > 1]
-        if candidates:
-            own = sets[levels.starts[feature] + np.arange(count)]
-            theirs = sets[levels.starts[candidates][:, None] + np.arange(count)]
-            shared, either = (np.bitwise_count(bits).sum(axis=2) for bits in (own & theirs, own | theirs))
-            overlaps = (shared / either).min(axis=1)
-            if overlaps.max() >= SAME_SIGNAL:
-                merged[feature] = candidates[overlaps.argmax()], float(overlaps.max())
-                continue
-        for depth in range(1, len(lineage)):
-            descendants[lineage[:depth]].append(feature)
-    return merged
+    order = sorted(lineages, key=lambda feature: -len(lineages[feature]))
+    for feature in order:
+        for depth in range(1, len(lineages[feature])):
+            descendants[lineages[feature][:depth]].append(feature)
+    return [
+        (feature, descendants[lineages[feature]]) for feature in order if lineages[feature] in descendants
+    ]
 
 
 def short_names(names: Iterable[Hashable], lineages: dict[Hashable, Lineage]) -> dict[Hashable, str]:

@@ -1,13 +1,37 @@
 """An explanation in plain sentences."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass
 
 from hohkit._conditions import counted, series
 from hohkit._taxonomy import is_taxon_name, parse_lineage
 
+from .held_out import HeldOut
 from .selection import Selection
 
 Names = dict[Hashable, str]
+
+
+@dataclass(frozen=True)
+class Preamble:
+    """What is said before any decision."""
+
+    held_out: HeldOut | None = None
+    #: The groups, blocks and covariates, in a sentence.
+    design: str = ""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def warning(self) -> str:
+        return self.held_out.warning if self.held_out else ""
+
+
+def headline(selection: Selection, names: Names, preamble: Preamble) -> list[str]:
+    score = preamble.held_out.summary if preamble.held_out else ""
+    found = findings(selection, names)
+    if preamble.warning:
+        found = ["Treat the decisions below as leads only.", *found] if len(selection) else []
+    return list(filter(None, [preamble.warning, score, preamble.design, *found]))
 
 
 def rule_texts(selection: Selection, names: Names, most: int | None = None) -> list[str]:
@@ -19,16 +43,12 @@ def rule_texts(selection: Selection, names: Names, most: int | None = None) -> l
 def findings(selection: Selection, names: Names) -> list[str]:
     if not len(selection):
         return why_empty(selection)
-    outcome, best = selection.candidates.outcome, selection.decisions.iloc[0]
+    outcome, best = selection.candidates.outcome, selection.observed["prediction"][0]
     leaders = [names[feature] for feature in selection.features["feature"][:3]]
-    study = selection.candidates.study
     if not outcome.labels:
-        predicted = f"{outcome.name} averages {best.prediction:.4g}, against {outcome.centre:.4g} overall"
+        predicted = f"{outcome.name} averages {best:.4g}, against {outcome.centre:.4g} overall"
     else:
-        usual = (
-            "50% in a balanced sample" if study.resampling.balanced else f"{study.values.mean():.0%} overall"
-        )
-        predicted = f"the {outcome.quantity} is {best.prediction:.0%}, against {usual}"
+        predicted = f"the {outcome.quantity} is {best:.0%}, against {selection.candidates.mean:.0%} overall"
     return [
         f"The model comes down to {counted(len(selection), 'decision')} on "
         f"{counted(len(selection.features), 'feature')}, covering {selection.coverage:.0%} of the rows.",
@@ -53,14 +73,9 @@ def _joint_effects(selection: Selection, names: Names) -> str:
     )
 
 
-def cautions(selection: Selection, by_group: bool) -> list[str]:
+def cautions(selection: Selection, preamble: Preamble) -> list[str]:
     """What a reader must know so as not to overrate the decisions."""
-    candidates, found = selection.candidates, []
-    if by_group and len(selection):
-        found.append(
-            "Stability is judged on whole groups, but p-values take rows as independent. "
-            "They are too small if a group's rows are alike."
-        )
+    candidates, found = selection.candidates, list(preamble.notes)
     lineages = [parse_lineage(str(name)) for name in selection.features["feature"] if is_taxon_name(name)]
     if not candidates.lineages and len({lineage[-1].rank for lineage in lineages if lineage}) > 1:
         found.append(
@@ -81,11 +96,9 @@ def why_empty(selection: Selection) -> list[str]:
     if not stable:
         return [
             f"No decision is left: none of the model's {extracted:,} is stable across resamples.",
-            "Check that the model predicts held-out rows. If it does, try a larger expected_false, a lower "
-            "stability, or another number of bins.",
+            "A larger expected_false= or a lower stability= lets more through to the screen.",
         ]
     return [
         f"No decision is left: {stable:,} were stable, but chance could account for each.",
-        "Check that the model predicts held-out rows. If it does, try another number of bins, fewer features "
-        "or more rows. Without the screen (significance=None) you can see the stable ones, as leads only.",
+        "Without the screen (significance=None) you can see them, as leads only.",
     ]

@@ -172,6 +172,28 @@ class ConditionalForest(TableEstimator):
                 stacklevel=3,
             )
 
+    def groups_of(self, columns: Columns) -> pd.Series | None:
+        """The groups that it was fitted with, if these are its training rows."""
+        if self._groups is None or not self._was_fitted_on(columns):
+            return None
+        return pd.Series(self._groups.codes, name=self._groups.name)
+
+    def holds_out(self, columns: Columns, groups: Partition | None) -> bool:
+        """Whether its out-of-bag predictions are for these rows, by trees that saw none of their group."""
+        if not self._was_fitted_on(columns):
+            return False
+        return groups is None or not groups.repeats or bool(self._groups and groups.lies_within(self._groups))
+
+    def _was_fitted_on(self, columns: Columns) -> bool:
+        training = self._recipe.training
+        if columns.values.shape != (len(training.kept), self.n_features_in_):
+            return False
+        some = range(0, self.n_features_in_, max(1, self.n_features_in_ // 20))
+        return all(
+            np.array_equal(columns.column(at)[training.kept], training.columns.column(at), equal_nan=True)
+            for at in some
+        )
+
     @property
     def _trees(self) -> _core.Trees:
         return self._forest.trees

@@ -97,7 +97,7 @@ def why_leaf(
     """The true reason that a node did not split, as a clause. `row` and `column` are the nouns to use."""
     stop, rows = grown.stops[node], grown.leaves == node
     if stop == "too deep":
-        return f"max_depth={options.max_depth} allows no further split"
+        return f"max_depth= allows no more than {options.max_depth} splits on a path"
     if stop == "too few rows":
         needed = max(options.min_samples_split, 2 * options.min_samples_leaf)
         return f"there are too few {row}s to test ({grown.sizes[node]:,.0f}, where a split needs {needed:,})"

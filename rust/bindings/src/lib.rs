@@ -1,5 +1,7 @@
 //! The extension module `hohkit._core`: convert, release the GIL, call the core, map errors.
 
+mod arrays;
+mod association;
 mod decisions;
 mod ensemble;
 mod forest;
@@ -32,6 +34,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     outputs::register(module)?;
     tree::register(module)?;
     forest::register(module)?;
+    association::register(module)?;
     decisions::register(module)?;
     glm::register(module)
 }

@@ -14,6 +14,7 @@ from hohkit._files import digest_of, recording
 from hohkit._parallel import thread_count
 from hohkit._report import Report, Reportable
 
+from .flags import in_flags
 from .index import Index
 from .journal import Journal
 from .ledger import Call
@@ -137,7 +138,8 @@ class _Run:
             labels = {**({"response": response} if response else {}), **group.values}
             report = replace(
                 report,
-                notes=list(dict.fromkeys([*report.notes, *notes, *shared_notes])),
+                findings=list(map(in_flags, report.findings)),
+                notes=list(dict.fromkeys([*map(in_flags, report.notes), *notes, *shared_notes])),
                 settings={**self._settings(response, group), **report.settings, **own_files},
             )
             return self.outputs.render(report, name, labels)

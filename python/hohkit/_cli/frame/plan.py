@@ -43,7 +43,7 @@ class Plan:
     def __init__(self, request: Request) -> None:
         source = read_source(request)
         table, self.taxonomy = source.table, source.taxonomy
-        columns = list(table.columns)
+        columns, self.metadata = list(table.columns), source.metadata_columns
         #: The request, in which a list with commas has become a repeated option.
         self.request = replace(
             request, exclude=_apart(request.exclude, table), keep=_apart(request.keep, table)
@@ -118,6 +118,7 @@ class Plan:
             self.request.seed,
             self.request.jobs,
             self.kept,
+            self.metadata,
             self.request.reader,
             self.used,
         )

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hohkit._checks import listing, require_known
+from hohkit._data.spelling import matching_level, respelled, respelling_note, respellings
 
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _OPERATOR = re.compile("==|!=|<=|>=|[=<>]")
@@ -31,33 +32,24 @@ def columns_named(words: Iterable[str], columns: Sequence[str]) -> list[str]:
 
 
 def level_named(word: str, values: pd.Series) -> Any:
-    """The value of a column that a word stands for, in any case."""
+    """The value of a column that a word stands for, in any spelling."""
     levels = values.dropna().unique().tolist()
     if values.dtype.kind in "iufM" or pd.api.types.infer_dtype(values) == "boolean":
         wanted = _in_type_of(word, values)
         matches = [level for level in levels if level == wanted]
     else:
-        matches = [level for level in levels if str(level) == word]
-        matches = matches or [level for level in levels if str(level).casefold() == word.casefold()]
+        levels = respelled(values).dropna().unique().tolist()
+        at = matching_level(word, [str(level) for level in levels])
+        matches = [] if at is None else [levels[at]]
     if not matches:
         require_known(word, [str(level) for level in levels], f"{values.name} value")
     return matches[0]
 
 
 def in_one_spelling(values: pd.Series) -> pd.Series:
-    """Levels that differ only in case take the commonest spelling. Short codes, such as Aa and AA, do not."""
-    if pd.api.types.infer_dtype(values) != "string":
-        return values
-    usual: dict[str, str] = {}
-    changes = {
-        level: spelling
-        for level in values.value_counts().index
-        if len(level) > 2 and (spelling := usual.setdefault(level.casefold(), level)) != level
-    }
-    if changes:
-        pairs = ", ".join(f"{level!r} as {spelling!r}" for level, spelling in changes.items())
-        warnings.warn(f"To choose rows by {values.name!r}, hohkit took {pairs}.", stacklevel=2)
-    return values.replace(changes)
+    if changes := respellings(values):
+        warnings.warn(respelling_note(values.name, changes), stacklevel=2)
+    return respelled(values, changes)
 
 
 def rows_where(condition: str, table: pd.DataFrame) -> np.ndarray:

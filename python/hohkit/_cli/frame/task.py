@@ -33,6 +33,8 @@ class Task:
     jobs: int = -1
     #: The predictors that the user asked for by name.
     kept: list[str] = field(default_factory=list)
+    #: The columns that describe the samples of an abundance table.
+    metadata: tuple[str, ...] = ()
     #: The options with which FILE was read.
     reader: dict[str, Any] = field(default_factory=dict)
     #: The columns that the command says it uses. Others may be unclear, and are then in `table` as text.

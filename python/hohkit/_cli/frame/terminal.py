@@ -9,6 +9,8 @@ from contextlib import contextmanager
 
 import click
 
+from .flags import in_flags
+
 #: What the package raises for input that it cannot use, or for an extra that is not installed.
 BAD_INPUT = (ValueError, TypeError, OSError, ImportError, MemoryError)
 
@@ -37,7 +39,7 @@ def message_of(error: Exception) -> str:
         return str(error) if "memory" in str(error) else f"There is not enough memory. {error}".strip()
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    return str(error) if isinstance(error, BAD_INPUT) else f"{type(error).__name__}: {error}"
+    return in_flags(str(error)) if isinstance(error, BAD_INPUT) else f"{type(error).__name__}: {error}"
 
 
 @contextmanager
@@ -54,8 +56,8 @@ def warnings_as_notes() -> Iterator[list[str]]:
     notes: list[str] = []
 
     def gather(message: Warning | str, *_: object, **__: object) -> None:
-        if str(message) not in notes:
-            notes.append(str(message))
+        if (note := in_flags(str(message))) not in notes:
+            notes.append(note)
 
     with warnings.catch_warnings():
         warnings.simplefilter("always")

@@ -1,6 +1,7 @@
 """What both pictures share: measuring text, placing axes, and the colours of influence."""
 
 import warnings
+from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -54,3 +55,19 @@ def draw_colour_bar(axes: Axes, colours: ScalarMappable, outcome: Outcome) -> No
     if len(title) > 42:
         title = f"Influence on{' the' if outcome.labels else ''}\n{short_labels([outcome.quantity], 46)[0]}"
     axes.set_title(title, fontsize=8.5, pad=5)
+
+
+def with_warning(figure: Picture, warning: str) -> Picture:
+    """Makes room above everything else for the warning, if there is one."""
+    if not warning:
+        return figure
+    width, height = figure.get_size_inches() * 72
+    text = fill(f"{warning} These are leads only.", int((width - 2 * MARGIN) / 5.6))
+    room = 2 * MARGIN + 12 * (1 + text.count("\n"))
+    figure.set_size_inches(width / 72, (height + room) / 72)
+    for axes in figure.axes:
+        left, bottom, across, up = axes.get_position().bounds
+        axes.set_position((left, bottom * height / (height + room), across, up * height / (height + room)))
+    top = 1 - MARGIN / (height + room)
+    figure.text(0.5, top, text, ha="center", va="top", fontsize=9, fontweight="bold", color="#A8321B")
+    return figure

@@ -15,7 +15,7 @@ from hohkit._labels import short_labels
 
 from ..selection import Selection
 from ..wording import Names, why_empty
-from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, picture, text_width
+from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, picture, text_width, with_warning
 
 _BARS, _HEADER, _FOOTER, _GAP = 140, 62, 34, 14
 _MOST_TILES = 6
@@ -25,10 +25,12 @@ Tile = tuple[str, float | None]
 
 
 @styled
-def draw_features(selection: Selection, names: Names, top: int, path: PathLike | None) -> Picture:
+def draw_features(
+    selection: Selection, names: Names, warning: str, top: int, path: PathLike | None
+) -> Picture:
     features = selection.features.head(require_integer("top", top, 1, 500))
     if features.empty:
-        return finish(notice(" ".join(why_empty(selection))), path)
+        return finish(notice(warning or " ".join(why_empty(selection))), path)
     labels = short_labels([names[feature] for feature in features["feature"]], 46, 2)
     tiles = _tiles(selection)
     strips = [tiles[feature] for feature in features["feature"]]
@@ -59,7 +61,7 @@ def draw_features(selection: Selection, names: Names, top: int, path: PathLike |
     if len(features) < len(selection.features):
         notes.append(f"The top {len(features)} of {len(selection.features):,} features.")
     bars.annotate(" ".join(notes), (start, 16), xycoords="figure points", fontsize=7, color=GREY)
-    return finish(figure, path)
+    return finish(with_warning(figure, warning), path)
 
 
 def _tiles(selection: Selection) -> dict[Hashable, list[Tile]]:

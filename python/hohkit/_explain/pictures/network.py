@@ -14,7 +14,7 @@ from hohkit._labels import short_labels
 
 from ..selection import Selection
 from ..wording import Names, why_empty
-from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, picture, text_width
+from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, picture, text_width, with_warning
 from .layout import arrange
 
 _FONT, _LINE = 7.5, 8.6
@@ -23,10 +23,12 @@ _RADII, _WIDTHS = (3.5, 15.0), (0.9, 6.0)
 
 
 @styled
-def draw_network(selection: Selection, names: Names, top: int, path: PathLike | None) -> Picture:
+def draw_network(
+    selection: Selection, names: Names, warning: str, top: int, path: PathLike | None
+) -> Picture:
     nodes = selection.nodes.head(require_integer("top", top, 1, 300))
     if nodes.empty:
-        return finish(notice(" ".join(why_empty(selection))), path)
+        return finish(notice(warning or " ".join(why_empty(selection))), path)
     place = {at: row for row, (at, _) in enumerate(selection.links("nodes")[:top])}
     pairs = [
         (row, (place[a], place[b]))
@@ -81,7 +83,7 @@ def draw_network(selection: Selection, names: Names, top: int, path: PathLike | 
             f"and {len(edges)} of {len(selection.edges):,} edges."
         )
         axes.text(left + 100, height + 66, note, fontsize=7, color=GREY, ha="center")
-    return finish(figure, path)
+    return finish(with_warning(figure, warning), path)
 
 
 def _labels(names: list[str], levels: list[Any]) -> list[str]:

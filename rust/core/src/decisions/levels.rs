@@ -8,6 +8,10 @@ use crate::parallel::Job;
 use crate::{Error, Result, ensure};
 
 const MOST_LEVELS: usize = 5000;
+/// The usual cut gets two thirds of a feature's share of the significance level. Its other cuts get the
+/// rest, and are so alike that they count as about seven tests.
+const CHOICES_OF_USUAL_CUT: f64 = 1.5;
+const CHOICES_OF_OTHER_CUT: f64 = 20.0;
 
 /// The values of one feature above `lower` and up to `upper`. For missing values every figure is NaN.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,9 +23,16 @@ pub struct Level {
     pub least: f64,
     pub median: f64,
     pub most: f64,
+    /// How many tests a test of this level counts as, since the data chose its bounds.
+    pub choices: f64,
 }
 
+#[derive(Clone)]
 pub enum Cutting<'a> {
+    /// At the median, which is zero for most taxa, unless the model suggests a better cut.
+    Usual,
+    /// With these numbers of rows below, as the model suggests.
+    Chosen(Vec<usize>),
     Quantiles(usize),
     At(&'a [f64]),
     /// Every value is a level.
@@ -29,17 +40,22 @@ pub enum Cutting<'a> {
 }
 
 /// The levels of every feature in turn, ascending, with the missing one last.
-pub fn cut<'a>(
-    table: &Table,
-    cutting: impl Fn(usize) -> Cutting<'a> + Sync,
-    job: &Job,
-) -> Result<Vec<Level>> {
-    let levels = job.map(0..table.n_features(), |feature| {
+pub fn cut(table: &Table, cuttings: &[Cutting], job: &Job) -> Result<Vec<Level>> {
+    let levels = job.map(cuttings.iter().enumerate(), |(feature, cutting)| {
         let values = Sorted::of(table, feature);
-        let mut levels = match cutting(feature) {
-            Cutting::At(cuts) => values.bins(feature, cuts),
-            Cutting::Quantiles(bins) if values.distinct().nth(2).is_some() => {
-                values.bins(feature, &values.quantiles(bins))
+        let mut levels = match cutting {
+            Cutting::At(cuts) => values.bins(feature, cuts, 1.0),
+            Cutting::Quantiles(bins) if values.needs_cutting() => {
+                values.bins(feature, &values.quantiles(*bins), 1.0)
+            }
+            Cutting::Usual if values.needs_cutting() => {
+                values.bins(feature, &values.quantiles(2), CHOICES_OF_USUAL_CUT)
+            }
+            Cutting::Chosen(places) if values.needs_cutting() => {
+                let cuts: Vec<_> =
+                    places.iter().map(|&below| values.at(below.clamp(1, values.len()) - 1)).collect();
+                let possible = values.distinct().take(CHOICES_OF_OTHER_CUT as usize).count() as f64;
+                values.bins(feature, &cuts, (3.0 * (possible - 2.0)).min(CHOICES_OF_OTHER_CUT))
             }
             _ => values.distinct().map(|value| Level::single(feature, value)).collect(),
         };
@@ -55,7 +71,15 @@ pub fn cut<'a>(
 
 impl Level {
     fn single(feature: usize, value: f64) -> Self {
-        Self { feature, lower: value.next_down(), upper: value, least: value, median: value, most: value }
+        Self {
+            feature,
+            lower: value.next_down(),
+            upper: value,
+            least: value,
+            median: value,
+            most: value,
+            choices: 1.0,
+        }
     }
 }
 
@@ -73,14 +97,14 @@ fn for_nonzero(table: &Table, feature: usize, mut visit: impl FnMut(usize, f64))
 }
 
 /// A column's known values in order. Zeros are only counted, as most abundances are zero.
-struct Sorted {
+pub struct Sorted {
     nonzero: Vec<f64>,
     negatives: usize,
     zeros: usize,
 }
 
 impl Sorted {
-    fn of(table: &Table, feature: usize) -> Self {
+    pub fn of(table: &Table, feature: usize) -> Self {
         let mut nonzero = Vec::new();
         for_nonzero(table, feature, |_, value| nonzero.push(value));
         let zeros = table.n_rows() - nonzero.len();
@@ -89,7 +113,7 @@ impl Sorted {
         Self { negatives: nonzero.partition_point(|&value| value < 0.0), nonzero, zeros }
     }
 
-    fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.nonzero.len() + self.zeros
     }
 
@@ -101,13 +125,21 @@ impl Sorted {
         }
     }
 
-    fn count_up_to(&self, bound: f64) -> usize {
+    pub fn count_up_to(&self, bound: f64) -> usize {
         self.nonzero.partition_point(|&value| value <= bound) + if bound >= 0.0 { self.zeros } else { 0 }
     }
 
     fn distinct(&self) -> impl Iterator<Item = f64> {
         let value_at = |position| (position < self.len()).then(|| self.at(position));
         std::iter::successors(value_at(0), move |&value| value_at(self.count_up_to(value)))
+    }
+
+    fn needs_cutting(&self) -> bool {
+        self.distinct().nth(2).is_some()
+    }
+
+    pub fn below_usual_cut(&self) -> Option<usize> {
+        self.needs_cutting().then(|| self.count_up_to(self.quantiles(2)[0]))
     }
 
     /// NumPy's `closest_observation`, kept below the maximum. Needs two distinct values.
@@ -117,8 +149,8 @@ impl Sorted {
         (1..bins).map(|step| self.at(order(step).clamp(1, below_maximum) - 1)).collect()
     }
 
-    /// An empty bin joins the next, and the last one is open-ended.
-    fn bins(&self, feature: usize, cuts: &[f64]) -> Vec<Level> {
+    /// An empty bin joins the next, and the last one is open-ended. Each bound was one of so many `choices`.
+    fn bins(&self, feature: usize, cuts: &[f64], choices: f64) -> Vec<Level> {
         let (mut levels, mut start, mut lower) = (Vec::new(), 0, f64::NEG_INFINITY);
         for &cut in cuts.iter().chain(&[f64::INFINITY]) {
             let end = self.count_up_to(cut);
@@ -132,6 +164,7 @@ impl Sorted {
                     least: self.at(start),
                     median,
                     most: self.at(end - 1),
+                    choices: choices.powi(i32::from(lower.is_finite()) + i32::from(upper.is_finite())),
                 });
                 (start, lower) = (end, upper);
             }

@@ -2,14 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::additivity::log_p_additive;
+use super::additivity::{Additivity, additivity};
 use super::response::Moments;
-use super::{Decision, Levels, Response, Rules, Study};
+use super::{Candidates, Decision, Response, Rules};
 use crate::Result;
 use crate::parallel::Job;
-
-/// The same rows chose the pairs, so even a small network has looked at more of them than it holds.
-const FEWEST_TESTS: usize = 20;
 
 /// An edge between two levels, or a node as a level's link to itself.
 #[derive(Debug, Clone, Copy, Default)]
@@ -17,8 +14,8 @@ pub struct Link {
     pub levels: [u32; 2],
     pub importance: f64,
     pub influence: f64,
-    /// For edges only.
-    pub p_interaction: f64,
+    /// For edges only: the clearest of its tests, adjusted for the number of all tests.
+    pub additivity: Additivity,
 }
 
 /// Each pair of positions in a rule, with each position's pair with itself.
@@ -52,8 +49,7 @@ impl Effects {
 
 /// The nodes and the edges, in column order.
 pub fn links(
-    study: &Study,
-    levels: &Levels,
+    Candidates { data, levels, n_levels, .. }: &Candidates,
     rules: &Rules,
     decisions: &[Decision],
     effects: &[Effects],
@@ -67,7 +63,7 @@ pub fn links(
         let weight = decision.importance * decision.multiplicity;
         for ((a, b), [gain, influence]) in pairs(rule.len()).zip(&effects.0) {
             let pair = [rule[a], rule[b]];
-            let blank = Link { levels: pair, p_interaction: 1.0, ..Link::default() };
+            let blank = Link { levels: pair, ..Link::default() };
             let (link, total) = links.entry(pair).or_insert((blank, 0.0));
             link.importance += weight * gain;
             link.influence += weight * influence;
@@ -79,15 +75,22 @@ pub fn links(
             }
         }
     }
-    let log_p = job.map(tests.keys(), |(features, others)| {
-        let rows = study.sets.cover(others.iter().copied());
-        Ok(log_p_additive(study, &rows, features.map(|level| levels.siblings(level))))
+    let results = job.map(tests.keys(), |(features, others)| {
+        let rows = data.sets.cover(others.iter().copied());
+        Ok(additivity(data, &rows, features.map(|level| levels.siblings(level))))
     })?;
-    let n_tests = tests.values().map(Vec::len).sum::<usize>().max(FEWEST_TESTS) as f64;
-    for (pairs, log_p) in tests.values().zip(log_p) {
+    // The same rows chose the pairs, and any level could have joined each of the network's.
+    let n_nodes = links.keys().filter(|[a, b]| a == b).count();
+    let n_tests = tests.values().map(Vec::len).sum::<usize>().max(n_nodes * n_levels) as f64;
+    let adjusted = |log_p: f64| (log_p + libm::log(n_tests)).min(0.0);
+    for (pairs, Additivity { of_means, of_log_odds }) in tests.values().zip(results) {
+        let result = Additivity { of_means: adjusted(of_means), of_log_odds: adjusted(of_log_odds) };
+        let strength = |test: Additivity| (test.log_p(), test.of_means + test.of_log_odds);
         for pair in pairs {
             links.entry(*pair).and_modify(|(link, _)| {
-                link.p_interaction = link.p_interaction.min(libm::exp(log_p) * n_tests);
+                if strength(result) < strength(link.additivity) {
+                    link.additivity = result;
+                }
             });
         }
     }

@@ -52,7 +52,7 @@ pub struct Pruner<'a> {
 
 impl<'a> Pruner<'a> {
     pub fn new(bench: &'a Bench<'a>, solo: Option<&'a Solo>, n_rules: usize, max_decay: f64) -> Self {
-        let sets = &bench.study.sets;
+        let sets = &bench.data.sets;
         let [heads, tails] = [(); 2].map(|()| {
             let mut covers = RowSets::empty(MOST_CONDITIONS, sets.n_rows());
             covers.get_mut(0).copy_from_slice(&sets.everyone());
@@ -145,7 +145,7 @@ impl<'a> Pruner<'a> {
     /// Measures the whole rule, and returns the lanes in which it covers a row.
     #[inline(always)]
     fn begin(&mut self, rule: &[u32]) -> Lanes {
-        let (response, whole) = (&self.bench.study.response, self.tallier.of(rule));
+        let (response, whole) = (&self.bench.data.response, self.tallier.of(rule));
         let mut tolerance = |spread: f32| {
             let work_out = || response.tolerated(spread, self.max_decay);
             if response.classes {
@@ -224,8 +224,8 @@ impl<'a> Pruner<'a> {
     /// Enters the subsets of one size, in column order.
     #[inline(always)]
     fn try_subsets(&mut self, rule: &[u32], size: usize, job: &Job) -> Result<()> {
-        let Bench { study, block, .. } = self.bench;
-        let (set, quick) = (|at: usize| study.sets.get(rule[at] as usize), self.all_pure());
+        let Bench { data, block, .. } = self.bench;
+        let (set, quick) = (|at: usize| data.sets.get(rule[at] as usize), self.all_pure());
         let (mut positions, mut changed) = ([0, 1, 2], 0);
         let head = &mut positions[..size - 1];
         loop {
@@ -246,7 +246,7 @@ impl<'a> Pruner<'a> {
             changed = depth;
             let first = head[depth] + 1;
             head[depth..].iter_mut().zip(first..).for_each(|(position, next)| *position = next);
-            if depth == 0 && rule.len() * study.sets.width() > 1024 {
+            if depth == 0 && rule.len() * data.sets.width() > 1024 {
                 job.check()?;
             }
         }
@@ -255,8 +255,8 @@ impl<'a> Pruner<'a> {
     /// Enters the subsets that lack one condition of this one, in column order.
     #[inline(always)]
     fn try_dropping_one(&mut self, rule: &[u32], subset: u64) {
-        let Bench { study, block, .. } = self.bench;
-        let (set, quick) = (|at: usize| study.sets.get(rule[at] as usize), self.all_pure());
+        let Bench { data, block, .. } = self.bench;
+        let (set, quick) = (|at: usize| data.sets.get(rule[at] as usize), self.all_pure());
         let (size, mut left) = (subset.count_ones() as usize, subset);
         for (depth, at) in ones(subset).enumerate().take(if quick { size - 1 } else { 0 }) {
             self.heads.narrow(depth + 1, depth, set(at));

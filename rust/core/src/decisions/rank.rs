@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use super::bits::ones;
+use super::design::Confounding;
 use super::prune::{Choice, Pruner};
 use super::resamples::{LANES, Lanes};
 use super::rules::{Fingerprints, Groups};
 use super::solo::Solo;
 use super::tally::{Bench, Tallier};
-use super::{Rules, Study};
+use super::{Candidates, Extracted, Rules};
 use crate::parallel::Job;
 use crate::simd::{Width, prefetch};
 use crate::{Result, ensure};
@@ -76,21 +77,17 @@ impl Ranked {
 }
 
 /// Works through a span of resamples, and returns parts for [`Ranked::join`].
-pub fn rank(
-    study: &Study,
-    rules: &Rules,
-    multiplicity: &[f64],
-    max_decay: f64,
-    span: Range<usize>,
-    job: &Job,
-) -> Result<Vec<Ranked>> {
+pub fn rank(candidates: &Candidates, max_decay: f64, span: Range<usize>, job: &Job) -> Result<Vec<Ranked>> {
+    let Candidates { data, extracted: Extracted { rules, multiplicity, .. }, .. } = candidates;
+    let confounding = &Confounding::new(candidates);
     ensure!(rules.len() == multiplicity.len(), "each rule needs a multiplicity");
-    ensure!(span.end <= study.resamples.count(), "there are not so many resamples");
+    ensure!(span.end <= data.resamples.count(), "there are not so many resamples");
     let rank_block = |block| {
-        let bench = Bench::new(study, block);
+        let bench = Bench::new(data, block);
         let (outcomes, fingerprints) = prune_all(&bench, rules, max_decay, job)?;
         let groups = Groups::new(fingerprints, job)?;
-        let scorer = Scorer { bench: &bench, rules, multiplicity, outcomes: &outcomes, groups: &groups };
+        let scorer =
+            Scorer { bench: &bench, rules, multiplicity, confounding, outcomes: &outcomes, groups: &groups };
         let scored = job.map_with(
             chunks(groups.len(), 16 * CHUNK),
             || Tallier::new(&bench, 1),
@@ -104,7 +101,7 @@ pub fn rank(
         drop((outcomes, groups));
         rank_scores(&scored, bench.block.resamples.clone(), job)
     };
-    study.resamples.blocks(span).map(|block| rank_block(block?)).collect()
+    data.resamples.blocks(span).map(|block| rank_block(block?)).collect()
 }
 
 fn chunks(count: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
@@ -129,7 +126,7 @@ impl Outcome {
 
 /// Every outcome in order of rules, and the fingerprint of each.
 fn prune_all(bench: &Bench, rules: &Rules, max_decay: f64, job: &Job) -> Result<(Vec<Outcome>, Vec<u128>)> {
-    let solo = Solo::new(bench.study, &bench.block)?;
+    let solo = Solo::new(bench.data, &bench.block)?;
     let steps = |rule: usize| rule * bench.block.resamples.len() / rules.len();
     let parts = job.map_with(
         chunks(rules.len(), CHUNK),
@@ -169,6 +166,7 @@ struct Scorer<'a> {
     bench: &'a Bench<'a>,
     rules: &'a Rules,
     multiplicity: &'a [f64],
+    confounding: &'a Option<Confounding<'a>>,
     outcomes: &'a [Outcome],
     groups: &'a Groups,
 }
@@ -176,8 +174,8 @@ struct Scorer<'a> {
 impl Scorer<'_> {
     #[inline(always)]
     fn score(&self, groups: Range<usize>, tallier: &mut Tallier) -> Scored {
-        let Bench { study, block, .. } = self.bench;
-        let elsewhere = study.resamples.count() - block.resamples.len();
+        let Bench { data, block, .. } = self.bench;
+        let elsewhere = data.resamples.count() - block.resamples.len();
         let mut scored =
             Scored { by_lane: vec![Vec::new(); LANES], common: Ranked::default(), scores: Vec::new() };
         let (mut rule, mut multiplicity, everyone) = (Vec::new(), [0.0; LANES], tallier.everyone.clone());
@@ -199,10 +197,12 @@ impl Scorer<'_> {
             rule.clear();
             rule.extend(leader.conditions(self.rules));
             let tally = tallier.of(&rule);
-            let is_common = 2 * (held.count_ones() as usize + elsewhere) >= study.resamples.count();
+            let weight = self.confounding.as_ref().map_or(1.0, |confounding| confounding.weight(&rule));
+            let is_common = 2 * (held.count_ones() as usize + elsewhere) >= data.resamples.count();
             for lane in ones(held) {
                 let multiplicity = std::mem::take(&mut multiplicity[lane]);
-                let score = multiplicity * study.response.importance(tally.lane(lane), everyone.lane(lane));
+                let score =
+                    weight * multiplicity * data.response.importance(tally.lane(lane), everyone.lane(lane));
                 scored.by_lane[lane].push(score);
                 if is_common {
                     scored.common.resample.push((block.resamples.start + lane) as u32);

@@ -52,6 +52,10 @@ impl Resamples {
         Ok(Self { units, draws })
     }
 
+    pub fn parts(&self) -> (&[u32], &Draws) {
+        (&self.units, &self.draws)
+    }
+
     pub fn count(&self) -> usize {
         match &self.draws {
             Draws::Given(lists) => lists.len(),

@@ -54,14 +54,22 @@ impl Rules {
         self.ends.push(self.conditions.len());
     }
 
-    /// For each row, the sum of `weights` over the rules that cover it.
-    pub fn vote(&self, sets: &RowSets, weights: &[f64], job: &Job) -> Result<Vec<f64>> {
-        let mut sums = vec![0.0; sets.n_rows()];
-        for (rule, weight) in self.iter().zip(weights) {
+    /// For each row, the weighted mean of the `predictions` of the rules that cover it, or NaN.
+    pub fn predict(
+        &self,
+        sets: &RowSets,
+        weights: &[f64],
+        predictions: &[f64],
+        job: &Job,
+    ) -> Result<Vec<f64>> {
+        let mut sums = vec![[0.0; 2]; sets.n_rows()];
+        for ((rule, weight), prediction) in self.iter().zip(weights).zip(predictions) {
             job.check()?;
-            members(&sets.cover(rule.iter().copied())).for_each(|row| sums[row] += weight);
+            for row in members(&sets.cover(rule.iter().copied())) {
+                sums[row] = [sums[row][0] + weight * prediction, sums[row][1] + weight];
+            }
         }
-        Ok(sums)
+        Ok(sums.into_iter().map(|[sum, weight]| sum / weight).collect())
     }
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use libm::{exp, lgamma, log, log1p};
 
 use super::bits::{contains, count, count_both, members, rows_below};
-use super::{Levels, Study};
+use super::{Levels, Observations};
 use crate::inference::{chi_square::log_tail, linear};
 
 /// A condition survives pruning by making its rule purer, so it nearly always leads further from the overall
@@ -13,7 +13,7 @@ use crate::inference::{chi_square::log_tail, linear};
 const OUTWARD: f64 = 0.9;
 
 pub struct Screen<'a> {
-    study: &'a Study,
+    data: &'a Observations,
     levels: &'a Levels,
     n_levels: f64,
     everyone: Vec<u64>,
@@ -22,54 +22,70 @@ pub struct Screen<'a> {
 }
 
 impl<'a> Screen<'a> {
-    pub fn new(study: &'a Study, levels: &'a Levels, n_levels: usize) -> Self {
-        let (values, everyone) = (&study.response.values, study.sets.everyone());
-        let first = study.response.n_lowest as usize;
+    pub fn new(data: &'a Observations, levels: &'a Levels, n_levels: usize) -> Self {
+        let (values, everyone) = (&data.response.values, data.sets.everyone());
+        let first = data.response.n_lowest as usize;
         let higher = (values.get(first) == values.last())
             .then(|| (0..everyone.len()).map(|word| !rows_below(first, word)).collect());
-        Self { study, levels, n_levels: n_levels as f64, everyone, higher }
+        Self { data, levels, n_levels: n_levels as f64, everyone, higher }
     }
 
     /// The largest of the rule's p-values, each multiplied by the number of tests of its kind.
     pub fn p_value(&self, rule: &[u32]) -> f64 {
-        let sets = &self.study.sets;
+        let sets = &self.data.sets;
         let own = sets.cover(rule.iter().copied());
-        let mut worst = self.log_p(&own, &self.everyone) + log_choose(self.n_levels, rule.len() as f64);
+        let mut worst = self.log_p(rule, &own, &self.everyone) + log_choose(self.n_levels, rule.len() as f64);
         for dropped in rule {
             if worst < 0.0 && rule.len() > 1 {
                 let others = rule.iter().copied().filter(|level| level != dropped);
                 let taken: usize = others.clone().map(|level| self.levels.siblings(level).len()).sum();
                 let rivals = (self.n_levels - taken as f64).max(1.0);
-                worst = worst.max(self.log_p(&own, &sets.cover(others)) + log(rivals));
+                worst = worst.max(self.log_p(&[*dropped], &own, &sets.cover(others)) + log(rivals));
             }
         }
         exp(worst.min(0.0))
     }
 
-    /// For the difference between the rows `inside` and the other rows `among`.
-    fn log_p(&self, inside: &[u64], among: &[u64]) -> f64 {
+    /// For the difference that the `tested` conditions make: of the rows `inside` from the other rows `among`.
+    fn log_p(&self, tested: &[u32], inside: &[u64], among: &[u64]) -> f64 {
         let (drawn, total) = (count(inside), count(among));
         if drawn == 0 || drawn == total {
             return 0.0;
         }
-        let Some(higher) = &self.higher else {
-            return log_p_ranks(&self.ties(inside, among));
+        let tested = tested.iter().map(|&level| &self.levels.all()[level as usize]);
+        let choices: f64 = tested.clone().map(|level| log(level.choices)).sum();
+        let upward = self.upward(among);
+        let log_p = match (&self.data.design, &self.higher) {
+            (Some(design), _) => {
+                let response = design.response_for(tested.map(|level| level.feature));
+                let test =
+                    response.among(|row| contains(among, row)).test(|row| contains(inside, row).into());
+                test.map_or(0.0, |test| test.log_tail - log(if test.z > 0.0 { upward } else { 1.0 - upward }))
+            }
+            (None, Some(higher)) => {
+                log_p_exact(count_both(inside, higher), drawn, count_both(among, higher), total, upward)
+            }
+            (None, None) => log_p_ranks(&self.ties(inside, among)),
         };
-        let (marked, n_rows) = (count_both(among, higher), self.study.sets.n_rows());
-        // Shuffling the rows `among` changes neither share, so the tails' weights are fixed before the test.
-        let upward = match (marked * n_rows).cmp(&(count_both(&self.everyone, higher) * total)) {
+        log_p + choices
+    }
+
+    /// The upper tail's part of the level. Shuffling the rows `among` leaves it as it is.
+    fn upward(&self, among: &[u64]) -> f64 {
+        let Some(higher) = &self.higher else { return 0.5 };
+        let [here, overall] = [among, &self.everyone].map(|rows| (count_both(rows, higher), count(rows)));
+        match (here.0 * overall.1).cmp(&(overall.0 * here.1)) {
             Ordering::Greater => OUTWARD,
             Ordering::Equal => 0.5,
             Ordering::Less => 1.0 - OUTWARD,
-        };
-        log_p_exact(count_both(inside, higher), drawn, marked, total, upward)
+        }
     }
 
     fn ties(&self, inside: &[u64], among: &[u64]) -> Vec<Tie> {
         let (mut ties, mut last) = (Vec::<Tie>::new(), f64::NAN);
         let total = count(among) as f64;
         for (before, row) in members(among).enumerate() {
-            if std::mem::replace(&mut last, self.study.response.values[row]) != last {
+            if std::mem::replace(&mut last, self.data.response.values[row]) != last {
                 ties.push(Tie { rank: before as f64 / total - 0.5, count: 0.0, inside: 0.0 });
             }
             if let Some(tie) = ties.last_mut() {

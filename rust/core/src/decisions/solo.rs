@@ -3,7 +3,7 @@
 //! After the first rounds few lanes are still open, and a tally of all would be wasted. With one bit for each
 //! draw, a lane's counts are a few population counts.
 
-use super::Study;
+use super::Observations;
 use super::bits::{LINE, RowSets, ones};
 use super::prune::EXACT;
 use super::resamples::Block;
@@ -64,22 +64,22 @@ pub struct Solo {
 }
 
 impl Solo {
-    pub fn new(study: &Study, block: &Block) -> Result<Option<Self>> {
-        let (n_levels, n_lanes) = (study.sets.n_sets(), block.resamples.len());
-        let n_draws = study.response.largest_resample as usize;
+    pub fn new(data: &Observations, block: &Block) -> Result<Option<Self>> {
+        let (n_levels, n_lanes) = (data.sets.n_sets(), block.resamples.len());
+        let n_draws = data.response.largest_resample as usize;
         let n_draws = if n_draws > 2048 { n_draws.next_power_of_two() } else { n_draws };
         let bytes = 8 * RowSets::words_for(n_draws) * n_levels * n_lanes;
-        if !study.response.classes || n_draws > MOST_DRAWS || bytes > MOST_BYTES {
+        if !data.response.classes || n_draws > MOST_DRAWS || bytes > MOST_BYTES {
             return Ok(None);
         }
         let mut sets = RowSets::empty((n_levels + 1) * n_lanes, n_draws);
         let mut drawn = Vec::new();
         for (lane, resample) in block.resamples.clone().enumerate() {
-            let weights = study.resamples.weights(resample)?.into_iter().zip(0..);
+            let weights = data.resamples.weights(resample)?.into_iter().zip(0..);
             let rows: Vec<u32> =
                 weights.flat_map(|(weight, row)| std::iter::repeat_n(row, weight as usize)).collect();
             for (draw, &row) in rows.iter().enumerate() {
-                let positive = u64::from(row >= study.response.n_lowest);
+                let positive = u64::from(row >= data.response.n_lowest);
                 sets.get_mut(n_levels * n_lanes + lane)[draw / 64] |= positive << (draw % 64);
             }
             drawn.push(rows);
@@ -87,8 +87,8 @@ impl Solo {
         // 64 levels at a time are turned into a word for each row, drawn, and turned back.
         for first in (0..n_levels).step_by(64) {
             let levels = first..n_levels.min(first + 64);
-            let square = |word| transposed(levels.clone().map(|level| study.sets.get(level)[word]));
-            let by_row: Vec<u64> = (0..study.sets.width()).flat_map(square).collect();
+            let square = |word| transposed(levels.clone().map(|level| data.sets.get(level)[word]));
+            let by_row: Vec<u64> = (0..data.sets.width()).flat_map(square).collect();
             for (lane, rows) in drawn.iter().enumerate() {
                 for (word, rows) in rows.chunks(64).enumerate() {
                     let by_level = transposed(rows.iter().map(|&row| by_row[row as usize]));

@@ -4,7 +4,7 @@ use super::bits::{count, count_both, keep, list, remove};
 use super::resamples::{Block, LANES};
 use super::response::Moments;
 use super::rules::Fingerprints;
-use super::{Response, RowSets, Study};
+use super::{Observations, Response, RowSets};
 
 /// Longer rules are seldom asked for twice, and cover few rows.
 const LONGEST_REMEMBERED: usize = 3;
@@ -79,7 +79,7 @@ impl Tally {
 
 /// What all threads share while they work on one block.
 pub struct Bench<'a> {
-    pub study: &'a Study,
+    pub data: &'a Observations,
     pub block: Block,
     pub fingerprints: Fingerprints,
     /// The number of rows in each level.
@@ -87,9 +87,9 @@ pub struct Bench<'a> {
 }
 
 impl<'a> Bench<'a> {
-    pub fn new(study: &'a Study, block: Block) -> Self {
-        let sizes = (0..study.sets.n_sets()).map(|level| count(study.sets.get(level))).collect();
-        Self { study, block, fingerprints: Fingerprints::new(study.sets.n_sets()), sizes }
+    pub fn new(data: &'a Observations, block: Block) -> Self {
+        let sizes = (0..data.sets.n_sets()).map(|level| count(data.sets.get(level))).collect();
+        Self { data, block, fingerprints: Fingerprints::new(data.sets.n_sets()), sizes }
     }
 }
 
@@ -106,10 +106,10 @@ pub struct Tallier<'a> {
 
 impl<'a> Tallier<'a> {
     pub fn new(bench: &'a Bench<'a>, n_rules: usize) -> Self {
-        let (sets, slots) = (&bench.study.sets, n_rules.next_power_of_two().min(MOST_REMEMBERED));
+        let (sets, slots) = (&bench.data.sets, n_rules.next_power_of_two().min(MOST_REMEMBERED));
         let mut rows = vec![0; 64 * sets.width() + 16];
         let mut everyone = Tally::BLANK;
-        everyone.fill(list(&sets.everyone(), &mut rows), None, &bench.study.response, &bench.block);
+        everyone.fill(list(&sets.everyone(), &mut rows), None, &bench.data.response, &bench.block);
         Self {
             bench,
             owners: vec![1; slots],
@@ -133,7 +133,7 @@ impl<'a> Tallier<'a> {
 
     #[inline(always)]
     pub fn of(&mut self, rule: &[u32]) -> &Tally {
-        let Bench { study, block, fingerprints, sizes } = self.bench;
+        let Bench { data, block, fingerprints, sizes } = self.bench;
         let fingerprint = fingerprints.of(rule.iter().copied());
         let mut slot = self.owners.len();
         if (1..=LONGEST_REMEMBERED).contains(&rule.len()) {
@@ -149,9 +149,9 @@ impl<'a> Tallier<'a> {
         // Where the widest condition shuts out few rows, those are subtracted from the tally without it.
         let without = fingerprint.wrapping_sub(fingerprints.of([widest]));
         let known = Some(self.slot(without)).filter(|&slot| self.owners[slot] == without);
-        let (cover, last) = (self.cover.get_mut(0), study.sets.get(widest as usize));
+        let (cover, last) = (self.cover.get_mut(0), data.sets.get(widest as usize));
         let mut others =
-            rule.iter().filter(|&&level| level != widest).map(|&level| study.sets.get(level as usize));
+            rule.iter().filter(|&&level| level != widest).map(|&level| data.sets.get(level as usize));
         cover.copy_from_slice(others.next().unwrap_or(last));
         for other in others {
             keep(cover, other);
@@ -167,7 +167,7 @@ impl<'a> Tallier<'a> {
                 (&mut self.tallies[slot], None)
             }
         };
-        tally.fill(list(cover, &mut self.rows), whole, &study.response, block);
+        tally.fill(list(cover, &mut self.rows), whole, &data.response, block);
         &self.tallies[slot]
     }
 }

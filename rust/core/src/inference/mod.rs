@@ -1,5 +1,6 @@
 //! Tests of independence between features and a response.
 
+pub mod association;
 pub mod blocked;
 pub mod chi_square;
 pub mod cholesky;
@@ -7,9 +8,11 @@ pub mod levels;
 pub mod linear;
 mod moments;
 mod permutation;
+mod saddlepoint;
 mod screen;
 mod search;
 mod strata;
+pub mod student;
 pub mod subset;
 
 pub use search::{Data, Finding, Goal, Method, TestOptions, search};

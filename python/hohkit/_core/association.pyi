@@ -1,0 +1,7 @@
+from typing import Any
+
+import numpy as np
+
+from hohkit._parallel import Runner
+
+def p_rises_with(adjusted: dict[str, Any], values: np.ndarray, runner: Runner) -> float: ...

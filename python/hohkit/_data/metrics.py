@@ -1,0 +1,24 @@
+"""Scores of predictions. With strata, rows are only compared within one."""
+
+import numpy as np
+import pandas as pd
+
+
+def auc(is_positive: np.ndarray, scores: np.ndarray, strata: np.ndarray | None = None) -> float:
+    """The share of pairs of a positive and another row in which the positive scores higher, or NaN."""
+    strata = np.zeros(len(scores), np.intp) if strata is None else strata
+    ranks = pd.Series(scores).groupby(strata).rank().to_numpy()
+    positives = np.bincount(strata, is_positive)
+    pairs = positives @ (np.bincount(strata) - positives)
+    return float((ranks @ is_positive - positives @ (positives + 1) / 2) / pairs) if pairs else np.nan
+
+
+def r2(
+    actual: np.ndarray, predicted: np.ndarray, strata: np.ndarray | None = None, mean: float | None = None
+) -> float:
+    """The share of the squares around `mean` that is explained. An error that a stratum shares is none."""
+    errors, spread = actual - predicted, actual - (actual.mean() if mean is None else mean)
+    if strata is not None:
+        sizes = np.maximum(np.bincount(strata), 1)
+        errors, spread = (part - (np.bincount(strata, part) / sizes)[strata] for part in (errors, spread))
+    return float(1 - errors @ errors / total) if (total := spread @ spread) > 0 else np.nan

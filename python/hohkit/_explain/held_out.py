@@ -1,0 +1,138 @@
+"""Whether there is anything to explain: how well a forest predicts rows that it has not seen."""
+
+from dataclasses import dataclass
+from math import isqrt
+from typing import Any, Self
+
+import numpy as np
+
+from hohkit import _core
+from hohkit._columns import Columns
+from hohkit._conditions import series
+from hohkit._data.adjustment import Adjusted, rank_scores
+from hohkit._data.design import Design
+from hohkit._data.metrics import auc, r2
+from hohkit._forest import ConditionalForestClassifier, ConditionalForestRegressor
+from hohkit._forest.base import ConditionalForest
+from hohkit._parallel import Runner
+
+from .outcome import Outcome
+
+# Out-of-bag predictions share their training rows, which spreads their score more than the test assumes.
+_LEVEL = 0.01
+_FRESH_TREES, _FRESH_ROWS = 100, 5000
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    scores: dict[str, float]
+    p_value: float
+    #: The score in a sentence, and the warning that goes first if it is no better than chance.
+    summary: str
+    warning: str
+
+    @classmethod
+    def of(
+        cls,
+        model: Any,
+        columns: Columns,
+        outcome: Outcome,
+        values: np.ndarray,
+        design: Design,
+        seed: int,
+        n_jobs: int | None,
+    ) -> Self | None:
+        """By the model's own out-of-bag predictions if they hold out whole groups, or else a fresh forest's.
+
+        None if too few rows were held out to tell.
+        """
+        own = isinstance(model, ConditionalForest) and model.holds_out(columns, design.groups)
+        own = own and model.oob_prediction_.ndim == 1
+        if own:
+            predicted = _out_of_bag(model, outcome)
+        else:
+            predicted = _by_a_fresh_forest(columns, outcome, values, design, seed, n_jobs)
+        known = ~np.isnan(predicted)
+        if len(np.unique(values[known])) < 2:
+            return None
+        # The model may use the covariates that are among its predictors.
+        design = design.without_covariates(set(columns.names))
+        ranks = np.full(len(known), np.nan)
+        ranks[known] = rank_scores(predicted[known])
+        p_value = _core.p_rises_with(vars(Adjusted.of(rank_scores(values), design)), ranks, Runner())
+
+        blocks = None if design.blocks is None else design.blocks.codes[known]
+        scores, clause = (_of_chances if outcome.labels else _of_numbers)(
+            values[known], predicted[known], blocks
+        )
+        forest = "the forest" if own else "a fresh forest"
+        unit = (
+            f"values of {design.groups.name}"
+            if design.groups and design.groups.name != "groups"
+            else "groups"
+        )
+        within = f" within each {design.blocks.name}".replace(" blocks", " block") if design.blocks else ""
+        given = "" if design.covariates is None else f", given {series(design.covariates.columns)}"
+        warning = f"There is nothing to explain: {forest} predicts {outcome.name} no better than chance"
+        return cls(
+            scores,
+            p_value,
+            f"On held-out {unit if design.groups else 'rows'}, {forest} {clause}{within}.",
+            "" if p_value < _LEVEL else f"{warning}{within}{given}.",
+        )
+
+
+def _out_of_bag(forest: Any, outcome: Outcome) -> np.ndarray:
+    if not outcome.labels:
+        return (forest.oob_prediction_ - outcome.centre) / outcome.scale
+    return forest.oob_decision_function_[:, outcome.position_among(forest.classes_)]
+
+
+def _by_a_fresh_forest(
+    columns: Columns, outcome: Outcome, values: np.ndarray, design: Design, seed: int, n_jobs: int | None
+) -> np.ndarray:
+    """NaN for the rows that it did without. Of a large table it takes some groups, if they suffice."""
+    units = np.arange(columns.n_rows) if design.groups is None else design.groups.codes
+    draws = np.random.default_rng(seed).random(len(values))[units]
+    rows, predicted = np.flatnonzero(draws * len(values) < _FRESH_ROWS), np.full(len(values), np.nan)
+    if (
+        len(rows) < len(values)
+        and min(np.sum(values[rows] != values[rows[:1]]), len(np.unique(units[rows]))) < 50
+    ):
+        rows = np.arange(len(values))
+    if len(np.unique(values[rows])) < 2:
+        return predicted
+    n_features = len(columns.names)
+    options: dict[str, Any] = {
+        "min_samples_split": 10,
+        "random_state": seed,
+        "n_jobs": n_jobs,
+        "progress": False,
+    }
+    kind = ConditionalForestClassifier if outcome.labels else ConditionalForestRegressor
+    forest: Any = kind(_FRESH_TREES, max(isqrt(n_features), min(n_features // 2, 10)), **options)
+    some = columns if len(rows) == len(values) else columns.take(rows)
+    forest.fit(some, values[rows], groups=None if design.groups is None else units[rows])
+    predicted[rows] = forest.oob_decision_function_[:, 1] if outcome.labels else forest.oob_prediction_
+    return predicted
+
+
+def _of_chances(
+    actual: np.ndarray, chances: np.ndarray, blocks: np.ndarray | None
+) -> tuple[dict[str, float], str]:
+    accuracy, baseline = (
+        float(np.mean((chances > 0.5) == actual)),
+        float(max(actual.mean(), 1 - actual.mean())),
+    )
+    scores = {"accuracy": accuracy, "baseline_accuracy": baseline, "auc": auc(actual == 1, chances, blocks)}
+    area = "no AUC, as only one class occurs" if np.isnan(scores["auc"]) else f"an AUC of {scores['auc']:.2f}"
+    if blocks is None:
+        return scores, f"has an accuracy of {accuracy:.0%} (always guessing: {baseline:.0%}) and {area}"
+    return scores | {"auc_across_blocks": auc(actual == 1, chances)}, f"has {area}"
+
+
+def _of_numbers(
+    actual: np.ndarray, predicted: np.ndarray, blocks: np.ndarray | None
+) -> tuple[dict[str, float], str]:
+    share = r2(actual, predicted, blocks)
+    return {"r2": share}, f"explains {share if share > 0 else 0:.0%} of the variance (R² = {share:.2f})"
