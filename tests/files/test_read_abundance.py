@@ -24,6 +24,7 @@ SAVED = {
     "numbered rows of taxa": COUNTS.rename_axis("name").reset_index().to_csv(),
     "through R": COUNTS.T.rename(columns=lambda name: name.replace(";", ".")).rename_axis("id").to_csv(),
     "totals": COUNTS.assign(Total=COUNTS.sum(axis=1)).to_csv() + "Total,10,20,30\n",
+    "remarks": COUNTS.assign(Notes="seen", More=None).rename(columns={"More": "Notes"}).to_csv(),
     "only ranks": COUNTS.assign(Family="F", Genus=[*"GGH"]).iloc[:, [2, 3, 0, 1]].to_csv(index=False),
     "rank columns": COUNTS.assign(Family="F", Genus=["G", "G", "H"]).set_axis(["a", "b", "c"]).to_csv(),
 }
@@ -38,6 +39,7 @@ def saved(tmp_path):
     return save
 
 
+@pytest.mark.filterwarnings("ignore:Left out as no samples", "ignore:Skipped what")
 @pytest.mark.parametrize("way", SAVED)
 def test_each_layout_gives_the_same_genera(saved, way):
     table = read_abundance(saved(SAVED[way]), ranks="genus")
@@ -95,6 +97,7 @@ def test_the_options_that_a_message_names_reach_the_metadata(saved):
         ("taxon,a,b\nx,1,ND\ny,3,4\n", None, "Column 'b'.*--zero"),
         ("sample,g__A,g__B\nx,1,ND\ny,3,4\n", None, "Column 'g__B'.*--zero"),
         ("taxon,a,b\nx,1,\ny,3,4\n", None, "'x' in sample 'b' is missing"),
+        ("sample,Oak,Ash\nx,1,ND\ny,3,ND\n", None, "Column 'Ash'.*--zero"),
         ("taxon,a,a\nx,1,2\ny,3,4\n", None, "duplicate"),
         ("taxon,1,2,3\nx,1,2,3\n", "cage,tag\n1,3\n2,1\n3,2\n", "'cage', 'tag'.*--sample-column"),
         ("taxon,1,2\nx,1,2\n", ",sample_id\n1,B\n2,A\n", "'sample_id' holds 'B', 'A'"),
@@ -193,6 +196,12 @@ def test_row_numbers_never_win_the_join(saved, heading, counter):
     assert read_abundance(taxa, metadata).metadata["twice"].to_dict() == {str(n): 2 * n for n in range(3, 21)}
     with pytest.raises(ValueError, match=f"--same-order does not hold.*{heading}"):
         read_abundance(taxa, metadata, same_order=True)
+
+
+def test_numbers_are_identifiers_in_any_column_that_the_metadata_repeats(saved):
+    metadata = saved("age,tube\n5,2\n6,1\n7,3\n", "m.csv")
+    table = read_abundance(saved("Oak,tube,Ash\n3,1,2\n1,2,4\n2,3,6\n"), metadata)
+    assert (list(table), table.metadata["age"].to_dict()) == (["Oak", "Ash"], {"1": 6, "2": 5, "3": 7})
 
 
 def test_same_order_holds_where_identifiers_agree_or_are_absent(saved):

@@ -326,3 +326,12 @@ def test_a_plain_file_loads_no_detector(tmp_path):
     code = f"import hohkit, sys; hohkit.read_table({str(tmp_path / 't.csv')!r}); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert {"pandas", "chardet", "clevercsv", "scipy"}.intersection(loaded.split()) == {"pandas"}
+
+
+def test_a_first_row_with_words_among_numbers_is_no_row_of_units(read):
+    assert len(read("site,a,b\nbog,lost,lost\nbog,1,2\nfen,3,4\n", strict=False)) == 3
+
+
+def test_very_long_cells_and_very_large_numbers(read):
+    table = read(f'shape,mass\n"{"x" * 200_000}",100000000000000000000\ny,3.5\n')
+    assert (len(table["shape"][0]), table["mass"].tolist()) == (200_000, [1e20, 3.5])

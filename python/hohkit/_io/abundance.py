@@ -12,7 +12,7 @@ import pandas as pd
 
 from hohkit._checks import listing, require_choice, require_known, require_number
 from hohkit._files import PathLike
-from hohkit._taxonomy import RANKS, Lineage, lineage_text, named
+from hohkit._taxonomy import RANKS, Lineage, is_taxon_name, lineage_text, named
 
 from . import humann
 from .abundance_frame import Abundance
@@ -181,7 +181,7 @@ def _summarised(
     values, names, samples, notes = profiles.values, profiles.taxa, profiles.samples.index, []
     if nested is None:
         # Each read belongs to one OTU, however far its lineage is known.
-        nested = False if all(map(is_numbered, names[:100])) else profiles.nested
+        nested = False if _are_otus(profiles) else profiles.nested
     clades = Clades.of(values, profiles.lineages, nested)
     if clades.n_inclusive and nested is None:
         notes.append(
@@ -192,7 +192,9 @@ def _summarised(
     totals = clades.totals(~is_part)
     if not totals.all():
         warnings.warn(f"No taxon was found in the samples {listing(samples[totals == 0])}.", stacklevel=2)
-    if unit := _unit_to_divide(profiles, totals, relative):
+    # MetaPhlAn's percentages may happen to be whole.
+    in_percent = clades.n_inclusive and not profiles.unit and np.allclose(totals, 100)
+    if unit := None if in_percent else _unit_to_divide(profiles, totals, relative):
         notes.append(f"{unit} were divided by each sample's total, to give relative abundances (shares).")
 
     lineages = [*map(named, profiles.lineages)]
@@ -213,6 +215,14 @@ def _summarised(
         values = values / np.where(totals > 0, totals, 1)[:, None]
     table = pd.DataFrame(values, samples, [names[taxon] for taxon in common], copy=False)
     return table, [lineages[taxon] for taxon in common], notes
+
+
+def _are_otus(profiles: Profiles) -> bool:
+    """Whether the features are numbered, or have names of their own and share lineages."""
+    names, lineages = profiles.taxa[:100], [*filter(None, profiles.lineages)]
+    return all(map(is_numbered, names)) or (
+        len({*lineages}) < len(lineages) and not any(map(is_taxon_name, names))
+    )
 
 
 def _chosen_ranks(ranks: list[str], lineages: list[Lineage]) -> list[str]:
@@ -238,7 +248,7 @@ def _unit_to_divide(profiles: Profiles, totals: np.ndarray, relative: bool | Non
     if are_whole and (most > 1 or profiles.unit == "Read counts"):
         if relative or profiles.unit or (totals.max() < _MOST_READS and cells[cells > 0].min() < _FEW_READS):
             return "Counts"
-    elif most <= 1 or totals.max() <= 101:
+    elif most <= 1 or (totals.max() <= 101 and not profiles.unit):
         return None
     if relative or profiles.unit:
         return profiles.unit or "The values"

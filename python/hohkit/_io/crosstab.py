@@ -18,6 +18,7 @@ from .metadata import KEY_HEADING, SAMPLE_HEADING, is_row_numbers
 from .profiles import Profiles, is_numbered, no_metadata, own_lineage
 from .reports import combined_bracken, is_combined_bracken
 from .table import Reading
+from .values import is_missing
 from .variables import is_variable_name, odd_columns
 
 _TAXON_HEADING = re.compile(
@@ -47,15 +48,20 @@ def read_crosstab(
         return not is_taxon_name(name) and any(name == word or fnmatchcase(name, word) for word in aside)
 
     words = [name for name, dtype in table.dtypes.items() if dtype.kind not in "iuf"]
-    labels = _labels(reading, words, known, is_aside)
-    numbers = table.columns.difference([*words, labels.name], sort=False)
+    numbers = table.columns.difference(words, sort=False)
     values = table[numbers].to_numpy(float)
+    numbered = _repeated_in(known, numbers, values)
+    labels = _labels(reading, words, numbered, known, is_aside)
+    # An empty column, such as one for remarks, is neither a sample nor a taxon.
+    used = (numbers != labels.name) & ~np.isnan(values).all(axis=0)
+    words += numbers[~used].drop(labels.name, errors="ignore").tolist()
+    numbers, values = numbers[used], values[:, used]
     if (taxa_in or _side_of_taxa(labels, numbers, values, words, known)) == "rows":
         profiles = _from_rows(reading, labels, numbers, values, words)
         is_humann = humann.HEADING.fullmatch(str(labels.name))
     else:
-        profiles, is_humann = _from_columns(reading, labels, numbers, values, known, is_aside), None
-    if is_humann or _mostly(humann.is_function, profiles.taxa):
+        profiles, is_humann = _from_columns(reading, labels, numbers, values, numbered, is_aside), None
+    if is_humann or _mostly(humann.is_function, profiles.taxa) or humann.parts(profiles.taxa).any():
         profiles = humann.of_functions(profiles)
     return _without_variables(profiles, is_aside)
 
@@ -73,19 +79,37 @@ def _names_samples(heading: str) -> bool:
     return any(pattern.fullmatch(heading) for pattern in (SAMPLE_HEADING, _UNIT_HEADING, KEY_HEADING))
 
 
-def _require_clear(reading: Reading, names: Collection[str]) -> None:
-    if unclear := {name: reason for name, reason in reading.unclear.items() if name in names}:
+def _require_clear(reading: Reading, names: Collection[str], words: Collection[str] = ()) -> None:
+    """`words` are the columns without numbers, of which some should have had them."""
+    remarks = {name for twins in reading.twins.values() for name in twins if name in words}
+    reasons = {name: reason for name, reason in reading.unclear.items() if name not in remarks}
+    for name in (name for name in words if name in names and name not in reasons):
+        cells = reading.table[name].dropna().astype(str).unique().tolist()
+        if _is_feature(name) or (cells and all(map(is_missing, cells))):
+            reasons[name] = f"It holds {listing(cells, 3) or 'nothing'}, and no abundances. See --zero."
+    if unclear := {name: reason for name, reason in reasons.items() if name in names}:
         raise UnclearColumnsError(unclear)
 
 
-def _labels(reading: Reading, words: list[str], known: Collection[str], is_aside: Callable) -> pd.Series:
+def _repeated_in(known: Collection[str], numbers: pd.Index, values: np.ndarray) -> list[str]:
+    """The columns of numbers that may be identifiers: all different, and mostly in the metadata."""
+    numbered = [float(cell) for cell in known if cell.isdecimal()]
+    likely = np.flatnonzero(np.isin(values, numbered).mean(axis=0) > 0.5) if numbered else np.empty(0, int)
+    distinct = [numbers[j] for j in likely if len({*values[:, j]}) == len(values)]
+    # A few counts can match by chance, so the heading must then be the metadata's too.
+    return [name for name in distinct if not _is_feature(name) and (name in known or len(values) >= 10)]
+
+
+def _labels(
+    reading: Reading, words: list[str], numbered: list[str], known: Collection[str], is_aside: Callable
+) -> pd.Series:
     """The column that most likely names the rows, as it is written."""
     table = reading.table
     headed = [n for n in table.columns if _names_samples(n) or _TAXON_HEADING.fullmatch(n)]
-    names = [*dict.fromkeys([table.columns[0], *headed, *words])]
+    names = [*dict.fromkeys([table.columns[0], *headed, *words, *numbered])]
     written = reading.written(names)
 
-    def merit(name: str) -> tuple[bool, ...]:
+    def merit(name: str) -> tuple[float, ...]:
         cells = written[name]
         distinct = cells.is_unique and not cells.hasnans
         is_label = (name in headed or name in words) and not is_row_numbers(cells)
@@ -96,6 +120,7 @@ def _labels(reading: Reading, words: list[str], known: Collection[str], is_aside
             is_label and distinct and name in headed and not rank_columns([name]),
             is_label and distinct and name not in reading.unclear,
             is_label and bool(_TAXON_HEADING.fullmatch(name) or _mostly(_is_feature, cells)),
+            cells.isin(known).mean() if name in numbered and not is_aside(name) else 0,
         )
 
     first = written[names[0]]
@@ -112,6 +137,7 @@ def _side_of_taxa(
     of_samples = SAMPLE_HEADING.fullmatch(corner) or _UNIT_HEADING.fullmatch(corner)
     # The bioBakery's workflows write "Sample" above the taxa, as the name of the row of samples.
     clues = [
+        (humann.parts(names.tolist()).any(), humann.parts(headings.tolist()).any()),
         (_mostly(_is_feature, names), _mostly(_is_feature, headings)),
         (_mostly(known.__contains__, headings), _mostly(known.__contains__, names)),
         (_are_shares(values.sum(axis=0)), _are_shares(values.sum(axis=1))),
@@ -134,10 +160,10 @@ def _from_rows(
 ) -> Profiles:
     table, key = reading.table, str(labels.name)
     taxa = labels.fillna("").tolist()
-    ranks = rank_columns([*words, *numbers[~np.isfinite(values).any(axis=0)]])
+    ranks = rank_columns(words)
     notes = {key, *ranks, *filter(LINEAGE_HEADING.fullmatch, words), *filter(_ANNOTATION.fullmatch, table)}
     notes |= {name for name in numbers if name.startswith("Unnamed: ")}
-    _require_clear(reading, {*table.columns} - notes)
+    _require_clear(reading, {*table.columns} - notes, words)
     described = [n for n in words if (n != key or n in ranks) and not _ANNOTATION.fullmatch(n)]
     lineages = lineages_in(table[described]) if described != [key] else None
     if remarks := [name for name in words if name not in notes]:
@@ -154,13 +180,13 @@ def _from_columns(
     labels: pd.Series,
     numbers: pd.Index,
     values: np.ndarray,
-    known: Collection[str],
+    numbered: list[str],
     is_aside: Callable[[str], bool],
 ) -> Profiles:
     table, key = reading.table, str(labels.name)
     is_number = table[key].dtype.kind in "iuf"
     # Numbers are identifiers only under such a heading, or where the metadata repeats them.
-    distinct = labels.is_unique and not _is_feature(key) and (not is_number or labels.isin(known).all())
+    distinct = labels.is_unique and not _is_feature(key) and (not is_number or key in numbered)
     has_key = bool(SAMPLE_HEADING.fullmatch(key) or KEY_HEADING.fullmatch(key))
     has_key = has_key or (distinct and not is_aside(key)) or (labels.is_unique and _names_samples(key))
     if has_key and labels.hasnans:
@@ -174,8 +200,11 @@ def _from_columns(
             return False
         return not are_marked or _is_feature(name) or bool(_ALSO_TAXON.match(name))
 
+    words = table.columns.difference([*numbers, key], sort=False).tolist()
     _require_clear(
-        reading, [n for n in reading.unclear if n != key and is_taxon(n) and not is_variable_name(n)]
+        reading,
+        {n for n in [*words, *reading.unclear] if n != key and is_taxon(n) and not is_variable_name(n)},
+        words,
     )
     chosen = np.array([*map(is_taxon, numbers)], bool)
     taxa = numbers[chosen].tolist()

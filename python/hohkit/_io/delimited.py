@@ -89,6 +89,7 @@ def _first_rows(text: str, separator: str, n_skipped: int) -> tuple[list[list[st
 
     rows: list[list[str]] = []
     starts, n_filled = [0], 0
+    limit = csv.field_size_limit(2**31 - 1)
     try:
         for row in csv.reader(lines(), delimiter=separator, skipinitialspace=True):
             rows.append([*map(str.strip, row)])
@@ -97,8 +98,8 @@ def _first_rows(text: str, separator: str, n_skipped: int) -> tuple[list[list[st
                 n_filled, n_cells = n_filled + 1, n_cells + len(row) - rows[-1].count("")
             if n_filled >= HEAD_ROWS or (n_filled > 12 and n_cells > _HEAD_CELLS):
                 break
-    except csv.Error as error:
-        raise ValueError(f"Row {len(rows) + 1} cannot be split ({error}).") from None
+    finally:
+        csv.field_size_limit(limit)
     return rows, starts
 
 

@@ -19,7 +19,7 @@ def is_function(name: str) -> bool:
 
 
 def _total_of(name: str) -> str | None:
-    match = _PART.fullmatch(name)
+    match = _PART.fullmatch(name) if name.count("|") == 1 else None
     is_lineage = match and (match[1][1:3] == "__" or match[1] in ("Bacteria", "Archaea", "Eukaryota"))
     return match[1] if match and not is_lineage else None
 
@@ -42,4 +42,4 @@ def of_functions(profiles: Profiles) -> Profiles:
 def parts(names: list[str]) -> np.ndarray:
     """Which features are part of a total that is listed too."""
     listed = set(names)
-    return np.array([_total_of(name) in listed for name in names])
+    return np.array([_total_of(name) in listed for name in names], bool)

@@ -125,6 +125,14 @@ def _describes_columns(row: list[str], *below: list[str]) -> bool:
     if any(map(is_number, row)) or len(below) < 2:
         return False
     words = [row[j] for j in _number_columns(below, len(row)) if not is_missing(row[j])]
+    # A level that comes again below marks a row of data.
+    if any(
+        cell == other[j]
+        for other in below
+        for j, cell in enumerate(row[: len(other)])
+        if not is_missing(cell)
+    ):
+        return False
     bracketed = all(cell[0] in "([" for cell in row if cell)
     unlike_data = (len(words) > 1 or not row[0]) and not any(re.match(r"[<>~≤≥\d]", word) for word in words)
     return bool(words) and (bracketed or unlike_data)

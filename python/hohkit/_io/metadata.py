@@ -56,9 +56,10 @@ class Metadata:
         return [name for name in names if name not in self.table]
 
     def cells(self) -> set[str]:
-        """Those that may be identifiers."""
+        """Its headings, and the cells that may be identifiers."""
         columns = (cells.dropna() for _, cells in self.written.items())
-        return {cell for cells in columns if cells.nunique() > len(cells) / 2 for cell in cells.tolist()}
+        found = {cell for cells in columns if cells.nunique() > len(cells) / 2 for cell in cells.tolist()}
+        return found | {*map(str, self.written.columns)}
 
     def by_order(self, samples: pd.Index, column: str | None) -> pd.DataFrame:
         if len(samples) != len(self.table):

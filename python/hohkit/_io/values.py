@@ -176,11 +176,11 @@ class Conventions:
         if words:
             warnings.warn(f"In column {name!r}, {listing(words, 3)} counts as its bound.", stacklevel=2)
         numbers = self._numbers([cell.lstrip(_BOUNDS) for cell in cells]) + [0] * len(zeros)
-        if any(isinstance(number, int) and abs(number) >= 2**53 for number in numbers):
+        if all(isinstance(number, int) for number in numbers) and max(map(abs, numbers)) >= 2**53:
             return None  # Floats would run these identifiers together.
         if self.missing_numbers and any(gone := np.isin(numbers, self.missing_numbers)):
             return cells + zeros, np.where(gone, np.nan, numbers)
-        return cells + zeros, np.array(numbers)
+        return cells + zeros, np.array(numbers, float if float in map(type, numbers) else np.int64)
 
     def _numbers(self, cells: list[str]) -> list[float]:
         stored = self.stored or ()
