@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
+from itertools import chain, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,8 +72,8 @@ def lineage_steps(lineage: Any) -> Lineage:
         return ()
     while texts and _CONFIDENCE.sub("", texts[0]).strip().lower() in _ROOTS:
         del texts[0]
-    steps = (_step(RANKS[min(position, len(RANKS) - 1)], text) for position, text in enumerate(texts))
-    return found if named(found := tuple(steps)) else ()
+    found = tuple(map(_step, chain(RANKS, repeat(RANKS[-1])), texts))
+    return found if any(step.name for step in found) else ()
 
 
 # Lineages repeat their upper steps.

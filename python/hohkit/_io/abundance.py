@@ -241,12 +241,16 @@ def _chosen_ranks(ranks: list[str], lineages: list[Lineage]) -> list[str]:
 def _unit_to_divide(profiles: Profiles, totals: np.ndarray, relative: bool | None) -> str | None:
     """What the values are, if they are to become shares."""
     cells = _cells(profiles.values)
-    most, are_whole = cells.max(initial=0), bool((cells == np.floor(cells)).all())
-    if relative is False or not most:
+    if relative is False or not (most := cells.max(initial=0)):
         return None
+    are_whole = (cells == np.floor(cells)).all()
     # A table of 0 and 1 holds presences.
     if are_whole and (most > 1 or profiles.unit == "Read counts"):
-        if relative or profiles.unit or (totals.max() < _MOST_READS and cells[cells > 0].min() < _FEW_READS):
+        if (
+            relative
+            or profiles.unit
+            or (totals.max() < _MOST_READS and ((cells > 0) & (cells < _FEW_READS)).any())
+        ):
             return "Counts"
     elif most <= 1 or (totals.max() <= 101 and not profiles.unit):
         return None

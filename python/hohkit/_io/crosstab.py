@@ -94,8 +94,10 @@ def _require_clear(reading: Reading, names: Collection[str], words: Collection[s
 def _repeated_in(known: Collection[str], numbers: pd.Index, values: np.ndarray) -> list[str]:
     """The columns of numbers that may be identifiers: all different, and mostly in the metadata."""
     numbered = [float(cell) for cell in known if cell.isdecimal()]
-    likely = np.flatnonzero(np.isin(values, numbered).mean(axis=0) > 0.5) if numbered else np.empty(0, int)
-    distinct = [numbers[j] for j in likely if len({*values[:, j]}) == len(values)]
+    # The first rows rule out nearly every column.
+    likely = np.flatnonzero((np.diff(np.sort(values[:20], axis=0), axis=0) >= 1).all(axis=0))
+    likely = likely[np.isin(values[:, likely], numbered).mean(axis=0) > 0.5]
+    distinct = [numbers[j] for j in likely if len(np.unique(values[:, j])) == len(values)]
     # A few counts can match by chance, so the heading must then be the metadata's too.
     return [name for name in distinct if not _is_feature(name) and (name in known or len(values) >= 10)]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from hohkit._checks import listing, require_choice, require_integer, require_known
 from hohkit._files import PathLike
@@ -167,8 +168,13 @@ def settled(cells: Cells, text: list[str | int]) -> Reading:
 
     def written(wanted: list[str]) -> pd.DataFrame:
         places = {name: j for j, name in enumerate(names)}
-        found = cells.written(sorted({places[name] for name in wanted}))
-        return pd.DataFrame({name: Conventions().text(found[places[name]]) for name in wanted})
+        # Text without gaps is as it was written, and need not be split again.
+        ready = {name: table[name] for name in wanted if infer_dtype(table[name], skipna=False) == "string"}
+        ready = {name: column for name, column in ready.items() if not column.hasnans}
+        found = cells.written(rest) if (rest := sorted(places[n] for n in {*wanted} - {*ready})) else {}
+        return pd.DataFrame(
+            {n: ready[n] if n in ready else Conventions().text(found[places[n]]) for n in wanted}
+        )
 
     return Reading(table, unclear, twins, written)
 
@@ -180,7 +186,7 @@ def _unsettled(table: pd.DataFrame, skipped: set[int], conventions: Conventions)
         column = table[j]
         if not conventions.missing and (dates := iso_dates(column)) is not None:
             table.isetitem(j, dates)
-        elif column.dtype != object or pd.api.types.infer_dtype(column) == "string":
+        elif column.dtype != object or infer_dtype(column) == "string":
             words[j] = column
         elif not column.count():
             table.isetitem(j, column.astype(float))
