@@ -66,6 +66,14 @@ def needs_regression(design: Design) -> bool:
     return design.covariates is not None or bool(groups and blocks and not groups.lies_within(blocks))
 
 
+def fixed_terms(design: Design) -> np.ndarray:
+    """Rows by terms: what a regression on the blocks and covariates takes. There must be one of the two."""
+    terms = [_indicators(design.blocks)] if design.blocks else []
+    if design.covariates is not None:
+        terms += _terms(design.covariates, len(design.groups or design.covariates))
+    return np.column_stack(terms)
+
+
 def _terms(covariates: pd.DataFrame, n_units: int) -> list[np.ndarray]:
     """Indicators of levels, and a broken line through each number. A gap has a term of its own."""
     pieces = int(np.clip(n_units // (_UNITS_PER_TERM * covariates.shape[1]), 1, _MOST_PIECES))

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,16 @@ import pandas as pd
 from hohkit._checks import require_known
 from hohkit._columns import as_frame
 from hohkit._columns.frames import is_frame
-from hohkit._conditions import series
+from hohkit._conditions import counted, series
 
 from .pairing import metadata_of, paired, require_same_order
-from .spelling import level_keys, tidy
+from .spelling import level_keys, surely_distinct, tidy
 
 NOT_STATED = "(not stated)"
 _DITTO = frozenset({'"', "''", "〃", "ditto", "idem", "ibid", "ibid.", "same as above", "as above"})
+UNKNOWN = frozenset(
+    {"?", "-", "na", "n/a", "nan", "none", "unknown", "missing", "not reported", "not stated", "not given"}
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,28 +35,40 @@ class Partition:
     note: str = ""
     #: The columns that it was read from.
     columns: tuple[Hashable, ...] = ()
+    #: Whether blank cells were read as the same as above.
+    filled: bool = False
 
     @classmethod
     def of(cls, values: pd.Series, role: str = "groups", *, mend: bool = False) -> Self:
         """Blank cells are refused. With `mend`, they mean "as above" if they look so, or are one label."""
-        codes, found = pd.factorize(values)
-        labels = found.tolist()
-        if values.dtype.kind in "OU":
+        codes, distinct = pd.factorize(values)
+        labels = distinct.tolist()
+        unknown = np.zeros(len(codes), bool)
+        if respelled := values.dtype.kind in "OU" and not surely_distinct(labels, ["", *_DITTO, *UNKNOWN]):
             codes = _one_code_a_level(codes, labels)
-        blank, note = codes < 0, ""
+            if mend:
+                unknown = np.array([*(tidy(label).casefold() in UNKNOWN for label in labels), False])[codes]
+        blank, notes = codes < 0, []
         if blank.any() and not mend:
             source = role if values.name == role else f"{role} (column {values.name!r})"
             raise ValueError(f"{source} is missing in {blank.sum():,} rows. Give every row a label.")
-        if blank.all():
+        if (blank | unknown).all():
             raise ValueError(f"Column {values.name!r} is empty.")
-        if blank.any() and _blanks_mean_as_above(codes):
-            codes = codes[np.maximum.accumulate(np.where(blank, 0, np.arange(len(codes))))]
-            note = f"Blank cells of {values.name} were read as the same as above, in {blank.sum():,} rows."
-        elif blank.any():
-            codes, labels = np.where(blank, len(labels), codes), [*labels, NOT_STATED]
-            if blank.sum() > 1:
-                note = f"The {blank.sum():,} rows with no {values.name} may be related, so they count as one."
-        return cls(values.name, codes, tuple(labels), note, (values.name,)).take(slice(None))
+        if filled := bool(blank.any() and not blank[0] and _blanks_mean_as_above(codes[~unknown])):
+            above = np.maximum.accumulate(np.where(blank, 0, np.arange(len(codes))))
+            codes, unknown = codes[above], unknown[above]
+            rows = counted(blank.sum(), "row")
+            notes.append(f"Blank cells of {values.name} were read as the same as above, in {rows}.")
+        if (unstated := unknown | (codes < 0)).any():
+            codes, labels = np.where(unstated, len(labels), codes), [*labels, NOT_STATED]
+            if (count := unstated.sum()) > 1:
+                notes.append(
+                    f"The {count:,} rows with no {values.name} may be related, so they count as one."
+                )
+        found = cls(
+            values.name, codes.astype(np.uint32), tuple(labels), " ".join(notes), (values.name,), filled
+        )
+        return found.take(slice(None)) if respelled or unstated.any() else found
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -65,9 +81,17 @@ class Partition:
     def repeats(self) -> bool:
         return len(self) < len(self.codes)
 
+    @cached_property
+    def unstated(self) -> np.ndarray:
+        """The rows that have no label. They may hold several units, so they are not independent either."""
+        if NOT_STATED not in self.labels:
+            return np.zeros(len(self.codes), bool)
+        return self.codes == self.labels.index(NOT_STATED)
+
     def take(self, rows: np.ndarray | slice) -> Self:
         codes, kept = pd.factorize(self.codes[rows])
-        return replace(self, codes=codes.astype(np.uint32), labels=tuple(self.labels[at] for at in kept))
+        labels = tuple(np.fromiter(self.labels, object, len(self))[kept].tolist())
+        return replace(self, codes=codes.astype(np.uint32), labels=labels)
 
     def crossed(self, other: Self) -> Self:
         """Rows stay together only where both keep them together."""
@@ -75,7 +99,8 @@ class Partition:
         labels = tuple(f"{self.labels[at // len(other)]}, {other.labels[at % len(other)]}" for at in pairs)
         note = " ".join(filter(None, (self.note, other.note)))
         name = f"{self.name} and {other.name}"
-        return type(self)(name, codes.astype(np.uint32), labels, note, self.columns + other.columns)
+        columns, filled = self.columns + other.columns, self.filled or other.filled
+        return type(self)(name, codes.astype(np.uint32), labels, note, columns, filled)
 
     def lies_within(self, other: "Partition") -> bool:
         return bool((other.codes[self.first_rows][self.codes] == other.codes).all())
@@ -214,6 +239,9 @@ def _one_code_a_level(codes: np.ndarray, labels: list[Any]) -> np.ndarray:
 
 
 def _blanks_mean_as_above(codes: np.ndarray) -> bool:
-    """A sheet that names each article only on its first row seldom writes a label twice."""
+    """A sheet that names each article only on its first row seldom writes a label twice, and not in a row."""
     written = codes[codes >= 0]
-    return bool(codes[0] >= 0 and len(np.unique(written)) >= 0.9 * len(written))
+    once, in_a_row = len(np.unique(written)) / len(written), (written[1:] == written[:-1]).sum()
+    # An article may come back in another section. Only many blanks tell that from a shuffled table.
+    in_sections = once >= 0.5 and in_a_row <= 0.02 * len(written) and 20 <= len(written) <= 0.6 * len(codes)
+    return bool(once >= 0.9 or in_sections)

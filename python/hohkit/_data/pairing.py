@@ -7,7 +7,7 @@ import pandas as pd
 from hohkit._columns import as_series
 
 
-def require_same_order(X: Any, values: Any, name: str) -> None:
+def require_same_order(X: Any, values: Any, name: str, table: str = "X") -> None:
     """Refuse values whose index names X's rows in another order: pairing by position would scramble them."""
     pandas = pd.Series, pd.DataFrame
     if not (isinstance(X, pandas) and isinstance(values, pandas)) or len(X) != len(values):
@@ -21,8 +21,8 @@ def require_same_order(X: Any, values: Any, name: str) -> None:
         return
     if shared.mean() > 0.5 and (own.to_numpy() != other.to_numpy())[shared].any():
         raise ValueError(
-            f"The index of {name} holds the labels of X's rows in another order. To pair them by label, pass "
-            f"{name}.loc[X.index]. To pair them by position, pass {name}.to_numpy()."
+            f"The index of {name} holds the labels of {table}'s rows in another order. To pair them by "
+            f"label, pass {name}.loc[{table}.index]. To pair them by position, pass {name}.to_numpy()."
         )
 
 

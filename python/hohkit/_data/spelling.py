@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ _JOINTS = re.compile(
     rf"(?<={_LETTER})[-_ ]+(?={_LETTER})|(?<={_LETTER})[_ ]+(?=\d)|(?<=\d)[_ ]+(?={_LETTER})"
 )
 _SPACES_BY_MARKS = re.compile(r" ?([^\w ]) ?")
+_MARKS = b" \t\n\r\v\f\x1c\x1d\x1e\x1f-_"
 _GENOTYPE = re.compile(r"(?:([a-z])/?\1[;,/]?)+", re.IGNORECASE)
 _SHORT_WORDS = frozenset({"no", "na", "ok", "on", "in", "up", "y", "n", "x"})
 _TICKS = frozenset({"x", "y", "yes", "true", "1", "+", "*", "✓", "✔", "√", "☑", "checked", "present"})
@@ -49,6 +50,18 @@ def level_keys(values: Iterable[Any]) -> list[str]:
         key for key, texts in variants.items() if len(texts) > 1 and _uses_case(key, texts, len(variants))
     }
     return [text if text.casefold() in coded else text.casefold() for text in joined]
+
+
+def surely_distinct(values: Collection[Any], others: Iterable[str] = ()) -> bool:
+    """A quick look at many labels: true only if none spells the level of another, or of one of `others`."""
+    try:
+        keys, other_keys = (
+            "\0".join(texts).encode("ascii").lower().translate(None, _MARKS).split(b"\0")
+            for texts in (values, filter(str.isascii, others))
+        )
+    except (TypeError, UnicodeEncodeError):
+        return False
+    return len(distinct := set(keys)) == len(keys) == len(values) and distinct.isdisjoint(other_keys)
 
 
 def usual_spellings(counts: Mapping[Any, int]) -> dict[Any, Any]:

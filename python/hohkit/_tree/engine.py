@@ -13,7 +13,7 @@ from hohkit._training import Training
 
 MOST_PERMUTATIONS = 10_000_000
 # Three groups against three have 20 arrangements, the fewest that could reach 5%.
-_FEWEST_TESTABLE_GROUPS = 7
+FEWEST_TESTABLE_GROUPS = 7
 
 
 @dataclass(frozen=True)
@@ -107,13 +107,15 @@ def why_leaf(
         values = training.response.values[rows]
         if (values == values[0]).all():
             return f"all {row}s have the same response"
+        if training.blocks is None and training.groups is not None:
+            return f"no {column} varies enough to be cut, within a unit or between units of like size"
         if training.blocks is None:
             return (
                 f"no {column} varies enough to leave {options.min_samples_leaf} {row}s on both sides of a cut"
             )
         return f"within blocks, either the response does not vary or no {column} varies enough to be cut"
     n_groups = None if training.groups is None else len(np.unique(training.groups[rows]))
-    if n_groups is not None and n_groups < _FEWEST_TESTABLE_GROUPS:
+    if n_groups is not None and n_groups < FEWEST_TESTABLE_GROUPS:
         return (
             f"no {column} passes the test, which has little to go on with only {n_groups} independent units"
         )
