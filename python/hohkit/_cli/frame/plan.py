@@ -5,6 +5,7 @@ import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
+from typing import Any
 
 import pandas as pd
 
@@ -79,6 +80,8 @@ class Plan:
         }:
             raise UnclearColumnsError(unclear, source.name)
 
+        self._unchosen = table
+        self._shared: dict[Any, Any] = {}
         table = _chosen_rows(table, request.where)
         self.groups = _groups(table, by)
         self._whole = table
@@ -121,6 +124,8 @@ class Plan:
             self.metadata,
             self.request.reader,
             self.used,
+            whole=(self._unchosen, self._unchosen.index.get_indexer(table.index)),
+            shared=self._shared,
         )
 
 

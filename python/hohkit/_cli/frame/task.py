@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pathlib import Path
 
+    import numpy as np
     import pandas as pd
 
 
@@ -39,6 +40,10 @@ class Task:
     reader: dict[str, Any] = field(default_factory=dict)
     #: The columns that the command says it uses. Others may be unclear, and are then in `table` as text.
     used: frozenset[str] = frozenset()
+    #: FILE before rows were chosen, where a blank cell may mean "as above", and this task's positions in it.
+    whole: tuple[pd.DataFrame, np.ndarray] | None = None
+    #: One dict for all tasks of a request, for what a command has worked out from the whole.
+    shared: dict[Any, Any] = field(default_factory=dict)
 
     @property
     def X(self) -> pd.DataFrame:
