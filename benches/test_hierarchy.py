@@ -8,12 +8,26 @@ from shared_data import shared_table
 
 ENEMY_RELEASE = "enemy_release/evidence.csv"
 MONTE_CARLO = 'ctree(Response ~ ., d, testtype = "MonteCarlo", nresample = 9999)'
+LEVELS = ["Habitat", "Method", "Indicator"]
+
+
+def cross_tables(evidence):
+    return [
+        pd.crosstab([evidence[name] for name in LEVELS[:depth]], evidence["Response"]) for depth in (1, 2, 3)
+    ]
 
 
 def test_default_hierarchy(race, r_seconds):
     evidence = shared_table(ENEMY_RELEASE)
     peer = r_seconds("partykit", MONTE_CARLO, evidence)
     race(lambda: hk.machine_hoh(evidence, n_jobs=1).nodes, {"partykit": peer}, target=30)
+
+
+def test_default_hierarchy_with_its_headline(race, r_seconds):
+    """The headline also regrows the hierarchy on 100 subsamples, which the peer does not."""
+    evidence = shared_table(ENEMY_RELEASE)
+    peer = r_seconds("partykit", MONTE_CARLO, evidence)
+    race(lambda: hk.machine_hoh(evidence, n_jobs=1).report(), {"partykit": peer})
 
 
 def test_the_papers_hierarchy(race, r_seconds):
@@ -38,12 +52,20 @@ def test_stability_of_1000_subsamples(race, r_seconds, n_jobs):
 
 @pytest.mark.parametrize("n_articles", [120, 50_000])
 def test_expert_hierarchy(race, n_articles):
-    evidence, levels = hk.datasets.make_evidence(n_articles), ["Habitat", "Method", "Indicator"]
+    evidence = hk.datasets.make_evidence(n_articles)
+    peers = {"pandas, counts alone": lambda: cross_tables(evidence)}
+    race(lambda: hk.expert_hoh(evidence, levels=LEVELS, study=False).nodes, peers)
 
-    def cross_tables():
-        return [
-            pd.crosstab([evidence[name] for name in levels[:depth]], evidence["Response"])
-            for depth in (1, 2, 3)
+
+@pytest.mark.parametrize("n_articles", [120, 50_000])
+def test_expert_hierarchy_with_its_articles_found(race, n_articles):
+    evidence = hk.datasets.make_evidence(n_articles)
+
+    def count():
+        return cross_tables(evidence), [
+            evidence.groupby(LEVELS[:depth])["Article"].nunique() for depth in (1, 2, 3)
         ]
 
-    race(lambda: hk.expert_hoh(evidence, levels=levels).nodes, {"pandas, counts alone": cross_tables})
+    race(
+        lambda: hk.expert_hoh(evidence, levels=LEVELS).nodes, {"pandas, counts of tests and articles": count}
+    )

@@ -1,7 +1,10 @@
 """Finds the columns that only say which row is which, and so must not be predictors."""
 
 import re
-from collections.abc import Hashable, Mapping
+import unicodedata
+from collections.abc import Hashable, Mapping, Sequence
+from enum import IntEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +17,39 @@ _UNIT_WORDS = frozenset(
     | {"sample", "site", "station", "study", "subject"}
 )
 _SOURCE_WORDS = frozenset({"abstract", "author", "authors", "citation", "doi", "title", "url"})
-_ARTICLE_WORDS = frozenset({"article", "paper", "publication", "reference", "study"})
-_LABEL_WORDS = _KEY_WORDS | {"", "code", "name", "no", "nr", "number"}
+_LABEL_WORDS = _KEY_WORDS - {"pmid"} | {"", "code", "label", "n", "name", "no", "nr", "num", "number"}
 _TIME_WORDS = frozenset({"age", "date", "day", "days", "hour", "month", "time", "week", "year", "years"})
 # With fewer values than this, a measurement or a category may well have no repeats.
 _FEWEST_VALUES = 10
+
+
+class Source(IntEnum):
+    """What a column's name says that it holds, from the surest sign of an article to the weakest."""
+
+    ARTICLE, ADDRESS, STUDY, AUTHOR = range(4)
+
+
+_SOURCE_NAMES = {
+    Source.ADDRESS: "abstract doi pmid pubmed title url",
+    Source.AUTHOR: "author autor auteur",
+    Source.ARTICLE: "article articulo artikel bib bibkey bibtex citation cite citekey manuscript paper pub "
+    "publication publikation ref reference referencia referenz",
+    Source.STUDY: "estudio etude studie studlab study trial",
+}
+_SOURCE_OF_WORD = {word: kind for kind, words in _SOURCE_NAMES.items() for word in words.split()}
+_SOURCE_QUALIFIERS = frozenset(
+    {"and", "first", "full", "last", "lead", "main", "of", "original", "primary", "short", "source", "unique"}
+)
 # With fewer values, a column called Study more likely holds the kind of study.
-FEWEST_ARTICLES = 5
+_FEWEST_ARTICLES = 5
+_KINDS_OF_STUDY = frozenset(
+    {"book", "experiment", "experimental", "field", "greenhouse", "grey", "journal", "lab", "laboratory"}
+    | {"mesocosm", "observational", "preprint", "published", "review", "survey", "thesis", "unpublished"}
+)
+_CITATION = re.compile(r"(?:.*\b10\.\d{4,}/|.*\bet[ ._]al|[^\W\d_]\D*(?:19|20)\d\d(?!\d))", re.IGNORECASE)
+_SEASON = re.compile(
+    r"(?:spring|summer|autumn|fall|winter|wet|dry|jan|feb|apr|jul|aug|sep|oct|nov|dec)", re.I
+)
 
 
 def identifier_columns(table: pd.DataFrame) -> dict[Hashable, str]:
@@ -43,15 +72,60 @@ def identifier_columns(table: pd.DataFrame) -> dict[Hashable, str]:
     return found
 
 
-def article_columns(table: pd.DataFrame) -> list[Hashable]:
-    """Columns such as Title or Study_ID. They name articles, even where each value has many rows."""
-    found = []
-    for name in table.columns:
-        words = {word.removesuffix("id") for word in words_of(name)} - _LABEL_WORDS
-        named = words and words <= _ARTICLE_WORDS | _SOURCE_WORDS
-        if named and (words & _SOURCE_WORDS or table[name].nunique() >= FEWEST_ARTICLES):
-            found.append(name)
-    return found
+def source_of(name: Hashable) -> Source | None:
+    """For names such as Title, Study_ID or "Author (year)", but not "Study type" or "Publication year"."""
+    plain = unicodedata.normalize("NFKD", str(name)).encode("ascii", "ignore").decode()
+    words = {
+        word if word in _SOURCE_OF_WORD else word.removesuffix("id").removesuffix("s")
+        for word in words_of(plain) - _LABEL_WORDS
+    }
+    kinds = {_SOURCE_OF_WORD.get(word) for word in words - _LABEL_WORDS - _SOURCE_QUALIFIERS - {"year"}}
+    if "year" in words:
+        return Source.ARTICLE if Source.AUTHOR in kinds and None not in kinds else None
+    if None in kinds:
+        return None
+    return next((kind for kind in _SOURCE_NAMES if kind in kinds), None)
+
+
+def is_label(name: Hashable, beside: frozenset[str] = frozenset()) -> bool:
+    """For names such as ID or "Code no", which may also hold the words `beside`."""
+    return bool(words := words_of(name)) and words <= _LABEL_WORDS - {"n", "num", "number"} | beside
+
+
+def are_articles(source: Source, labels: Sequence[Any]) -> bool:
+    """Whether the labels of a column with such a name are articles, and not a flag or a kind of study."""
+    if len(labels) >= _FEWEST_VALUES or len(labels) < 2:
+        return len(labels) >= 2
+    if not all(isinstance(label, str) for label in labels):
+        return len(labels) >= (_FEWEST_ARTICLES if 0 in labels else 3)
+    if all(re.search(r"\d|et al", label) for label in labels):
+        return True
+    if any(len(words := words_of(label)) <= 3 and words & _KINDS_OF_STUDY for label in labels):
+        return False
+    return len(labels) >= (3 if source in (Source.ADDRESS, Source.AUTHOR) else _FEWEST_ARTICLES)
+
+
+def are_citations(labels: Sequence[Any]) -> bool:
+    """Whether labels read as "Ames 2004", "Bell et al." or a DOI."""
+    some = labels[:50]
+    if len(some) < _FEWEST_ARTICLES or not isinstance(some[0], str):
+        return False
+    cited = [text for text in map(str, some) if _CITATION.match(text) and not _SEASON.match(text)]
+    # "Year 2004" and "Year 2005" are no two authors.
+    several = len({re.sub(r"\d{4}", "", text) for text in cited}) >= _FEWEST_ARTICLES
+    return several and len(cited) >= 0.7 * len(some)
+
+
+def names_articles(column: pd.Series) -> bool:
+    """Whether a column tells articles apart, even where each value has many rows."""
+    source = source_of(column.name)
+    if source is None or source in (Source.ADDRESS, Source.AUTHOR):
+        return source is not None
+    return are_articles(source, column.dropna().astype(object).map(_hashable).unique().tolist())
+
+
+def _hashable(cell: Any) -> Hashable:
+    return cell if isinstance(cell, Hashable) else str(cell)
 
 
 def left_out_note(columns: Mapping[Hashable, str]) -> str:

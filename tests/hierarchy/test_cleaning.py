@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 import hohkit as hk
+from hohkit._hierarchy.attributes import including
 from hohkit._hierarchy.lists import ListReader
-from hohkit._hierarchy.spelling import near_duplicates
+from hohkit._hierarchy.lookalikes import near_duplicates
 from shared_data import shared_table
 
 
@@ -59,7 +60,8 @@ def test_a_few_articles_with_many_tests_do_not_split(name):
     table = pd.DataFrame({name: np.repeat(list("abcdef"), 20), "Response": np.repeat(list("SQSQSQ"), 20)})
     hoh = hk.machine_hoh(table)
     assert hoh.left_out == {name: "identifier"}
-    assert "give it as the study" in str(hoh)
+    assert hoh.nodes["articles"].tolist() == [6]
+    assert "give it as the study" in str(hk.machine_hoh(table, study=False))
     assert len(hk.machine_hoh(table.rename(columns={name: "Study type"})).nodes) == 3
 
 
@@ -175,10 +177,66 @@ def test_separators_within_a_value_are_left_alone():
 
 
 def test_all_stands_for_every_value():
-    reader, keys = ListReader("Continent"), ["asia", "europe", "antarctica"]
-    assert reader.included("All continents", keys) == set(keys)
-    assert reader.included("All continents except Asia and Antarctica", keys) == {"europe"}
-    assert reader.included("All islands", keys) == set()
+    values = ["Asia", "Europe", "Antarctica"]
+    texts = ["All continents", "all continents except asia and Antarctica", "All islands"]
+    found = including(texts, ListReader("Continent"), dict(zip(values, values, strict=True)), values)
+    assert found.tolist() == [[True, True, True], [False, True, False], [False, False, False]]
+
+
+@pytest.mark.parametrize("join", [", ".join, "; ".join, "/".join])
+def test_values_that_never_stand_alone_are_still_listed(join):
+    table, in_asia = listing_regions(lambda each: join(each) if len(each) > 1 else None)
+    known = table["Region"].notna()
+    assert hk.machine_hoh(table[known]).nodes["n"][1] == in_asia[known].sum()
+
+
+@pytest.mark.parametrize(
+    ("cells", "levels"),
+    [
+        (["North America", "North-America", "north_america ", "Europe"], 2),
+        (["AA", "Aa", "aa"], 3),
+        (["CD4+", "CD4-", "cd4+"], 2),
+        (["Co", "CO", "Ni"], 3),
+    ],
+)
+def test_one_rule_decides_which_spellings_are_one_level(cells, levels):
+    table = pd.DataFrame({"A": cells * 10, "Response": "S"})
+    hoh = hk.expert_hoh(table, levels="A")
+    assert len(hoh.nodes) - 1 == len(hoh.gaps(fewer_than=100)) == levels
+    assert np.bincount(hoh.apply(table))[1:].tolist() == hoh.nodes["n"][1:].tolist()
+
+
+def test_plans_and_verdicts_follow_the_same_rule():
+    table = pd.DataFrame({"A": ["North-America", "AA", "aa", "Aa"], "Response": ["Not_supported", *"SSS"]})
+    merge = {"far": ["north america"], "recessive": ["aa"]}
+    nodes = hk.expert_hoh(table, levels={"attribute": "A", "merge": merge}).nodes
+    assert dict(zip(nodes["label"][1:], nodes["questioned"][1:], strict=True)) == {
+        "A: AA": 0,
+        "A: Aa": 0,
+        "A: recessive": 0,
+        "A: far": 1,
+    }
+
+
+@pytest.mark.parametrize("tick", ["Y", "x", "✓", 1.0, True, "Tillage", ["x", "X", "yes"]], ids=str)
+@pytest.mark.parametrize("blank", [None, ""])
+def test_ticks_and_blanks_are_two_levels(tick, blank):
+    random = np.random.default_rng(0)
+    ticked = random.random(160) < 0.4
+    cells = [np.ravel(tick)[at % np.size(tick)].item() if on else blank for at, on in enumerate(ticked)]
+    table = pd.DataFrame(
+        {"Tillage": cells, "Response": np.where(random.random(160) < 0.2 + 0.6 * ticked, "S", "Q")}
+    )
+    for hoh in hk.machine_hoh(table), hk.expert_hoh(table, levels="Tillage"):
+        assert hoh.nodes["n"][1:].tolist() == [ticked.sum(), (~ticked).sum()]
+        assert hoh.nodes["label"][2] == "Tillage: blank"
+        assert ((hoh.apply(table) == 1) == ticked).all()
+        assert hoh.apply(pd.DataFrame({"Tillage": ["yes", "no", None]})).tolist() == [1, 2, 2]
+
+
+def test_one_value_with_gaps_is_no_tick(evidence):
+    evidence["Realm"] = np.where(evidence["Habitat"] == "marine", "coastal", None)
+    assert hk.machine_hoh(evidence).left_out["Realm"] == "constant"
 
 
 @pytest.mark.parametrize("seed", range(12))

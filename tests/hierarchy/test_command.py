@@ -104,3 +104,16 @@ def test_clicking_a_node_lists_its_studies(hoh, evidence, tmp_path, open_report)
     page.locator('[data-link="node-1"]').click()
     listed = page.locator(".linked tbody tr:visible td:first-child").all_inner_texts()
     assert listed == evidence.query("Habitat == 'freshwater'")["Article"].tolist()
+
+
+def test_groups_blocks_and_covariates_reach_the_analysis(hoh, evidence):
+    found = data_of(hoh("--json"))
+    assert found["settings"]["study"] == "Article"
+    assert data_of(hoh("--groups", "Article", "--json"))["nodes"] == found["nodes"]
+    assert "articles" not in data_of(hoh("--no-groups", "--json"))["nodes"][0]
+    assert "not both" in hoh("--no-groups", "--study", "Article").stderr
+    data = data_of(hoh("--blocks", "Habitat", "--covariate", "Year", "--covariate", "Taxon", "--json"))
+    expected = hk.machine_hoh(evidence, blocks="Habitat", covariates=["Year", "Taxon"])
+    assert data["nodes"] == json.loads(expected.to_json())["nodes"]
+    assert data["nodes"][0]["feature"] == "Method"
+    assert "within each Habitat. Findings hold given Year and Taxon." in data["findings"][0]

@@ -41,7 +41,7 @@ def test_fitting_noise_earns_nothing_on_held_out_articles(evidence):
 
 
 def test_held_out_scores_match_a_plain_loop(evidence):
-    evidence = evidence[:40]
+    evidence = evidence[:40].drop(columns="Article")
     expert = hk.expert_hoh(evidence, levels="Method")
     comparison = hk.compare_hierarchies(expert, hk.machine_hoh(evidence, **QUICK), folds=40, repeats=1)
     truth, errors = pd.get_dummies(evidence["Response"]).astype(float), []
@@ -60,3 +60,13 @@ def test_the_hierarchies_must_match(evidence):
         hk.compare_hierarchies(machine, expert)
     with pytest.raises(ValueError, match="same tests"):
         hk.compare_hierarchies(expert, machine)
+
+
+@pytest.mark.parametrize("role", ["blocks", "covariates"])
+def test_a_hierarchy_earns_nothing_for_what_is_already_known(evidence, role):
+    evidence["Known"] = evidence["Habitat"]
+    expert = hk.expert_hoh(evidence, levels="Habitat")
+    machine = hk.machine_hoh(evidence, **{role: "Known"}, **QUICK)
+    found = " ".join(hk.compare_hierarchies(expert, machine, folds=5, repeats=1).report().findings)
+    assert "The expert's hierarchy predicts held-out verdicts about as well as Known alone" in found
+    assert "The machine's predicts held-out verdicts better than Known alone" in found

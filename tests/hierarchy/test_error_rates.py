@@ -57,7 +57,6 @@ def grown(seed, study=False, start=False, options=None, **scenario):
     return hk.machine_hoh(
         table,
         weights="Quality" if "Quality" in table else None,
-        study="Article" if study else None,
         start=hk.expert_hoh(table, levels=["Habitat", "Method"]) if start else None,
         random_state=seed,
         n_jobs=1,
@@ -113,7 +112,7 @@ def test_real_effects_are_found(scenario):
 def coverage(runs, study):
     def covers(seed):
         table = review(seed, agreement=0.8)
-        leaves = hk.expert_hoh(table, levels=["Continent"], study="Article" if study else None).nodes[1:]
+        leaves = hk.expert_hoh(table, levels=["Continent"], study=None if study else False).nodes[1:]
         return ((leaves["supported_low"] <= SHARES[0]) & (leaves["supported_high"] >= SHARES[0])).mean()
 
     return np.mean([covers(seed) for seed in range(runs)])

@@ -34,7 +34,7 @@ def test_counts_match_a_cross_table_and_children_sum_to_their_parent(evidence):
 
 
 def test_intervals_are_wilsons(evidence):
-    for row in hk.expert_hoh(evidence, levels=["Habitat", "Continent"]).nodes.itertuples():
+    for row in hk.expert_hoh(evidence, levels=["Habitat", "Continent"], study=False).nodes.itertuples():
         expected = binomtest(row.questioned, row.n).proportion_ci(method="wilson")
         assert (row.questioned_low, row.questioned_high) == pytest.approx(expected)
 

@@ -52,7 +52,7 @@ def test_nodes_studies_and_apply_agree(evidence):
 
 
 def test_runner_ups_have_the_statistics_of_the_independence_test(evidence):
-    hoh = hk.machine_hoh(evidence, test="asymptotic")
+    hoh = hk.machine_hoh(evidence, study=False, test="asymptotic")
     tests = hk.independence_test(
         evidence.drop(columns=["Article", "Response"]), evidence["Response"], test="asymptotic"
     )
@@ -178,6 +178,9 @@ def test_methods_state_the_settings_that_were_used(evidence):
         (None, {"exclude": "Habitt"}, ValueError, "Did you mean 'Habitat'"),
         (None, {"study": "Paper"}, ValueError, "no column 'Paper'"),
         (None, {"weights": "Habitat"}, TypeError, "'Habitat' must hold numbers"),
+        (None, {"study": True}, TypeError, "study must be a column's name"),
+        (None, {"blocks": "Response"}, ValueError, "'Response' holds the verdicts"),
+        (None, {"covariates": ["Yaer"]}, ValueError, "Did you mean 'Year'"),
         (None, {"weights": [1, 2]}, ValueError, "lengths must match"),
         (None, {"alpah": 0.1}, ValueError, "Did you mean 'alpha'"),
         (None, {"start": "Habitat"}, TypeError, "expert_hoh"),
@@ -197,15 +200,16 @@ def test_bad_input_is_named(evidence, change, options, error, message):
         hk.machine_hoh(change(evidence) if change else evidence, **options)
 
 
-@pytest.mark.parametrize("study", [None, "publication"])
+@pytest.mark.parametrize("study", [None, False, "study"])
 def test_ten_hypotheses_need_no_cleaning(study):
     table = shared_table("invasion_hypotheses/evidence.csv")
     found = {}
     for name, tests in table.groupby("hypothesis"):
         hoh = found[name] = hk.machine_hoh(tests, "support_for_hypothesis", study=study, n_permutations=999)
         assert hoh.nodes["n"][0] == len(tests)
-        assert {"index", "study", "Title", "DOI", *tests.columns[tests.isna().all()]} <= set(hoh.left_out)
+        assert {"index", "Title", "DOI", *tests.columns[tests.isna().all()]} <= set(hoh.left_out)
         assert not hoh.nodes["label"].str.contains(r"\['").any()
     assert found["Biotic resistence"].nodes["feature"][0] == "Research_Method"
     assert "'North America' and 'North-America'" in str(found["Phenotypic plasticity"])
-    assert ("163 values of publication" in str(found["Enemy release"])) == (study is None)
+    assert ("163 values of publication" in str(found["Enemy release"])) == (study is False)
+    assert ("248 tests from 163 articles" in str(found["Enemy release"])) == (study is not False)

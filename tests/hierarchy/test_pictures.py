@@ -38,6 +38,7 @@ def test_long_labels_wrap_and_never_overlap(wordy, legible):
 
 
 def test_bars_and_words_show_the_nodes(evidence, legible):
+    evidence = evidence.drop(columns="Article")
     hoh = hk.machine_hoh(evidence, weights="Replicates")
     figure, root = hoh.plot(), hoh.nodes.iloc[0]
     texts = legible(figure)

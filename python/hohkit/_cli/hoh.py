@@ -29,7 +29,18 @@ def _uses(columns: Sequence[str], predictors: Sequence[str], options: dict[str, 
 @click.option(
     "--attribute", "attributes", multiple=True, type=COLUMN, help="Split only by this column. Repeatable."
 )
-@click.option("--study", type=ROLE, help="Each test's article. Tests of one article then count as related.")
+@click.option(
+    "--study",
+    "--groups",
+    "study",
+    type=ROLE,
+    help="Each test's article, whose tests count as related. Found if not given, or if it never repeats.",
+)
+@click.option("--no-groups", "--no-study", "no_groups", is_flag=True, help="The tests are independent.")
+@click.option("--blocks", type=ROLE, help="Only compare tests with the same value of this column.")
+@click.option(
+    "--covariate", "covariates", multiple=True, type=ROLE, help="A split must hold given this. Repeatable."
+)
 @click.option("--weights", type=ROLE, help="Each test's quality, on any scale.")
 @click.option(
     "--verdict",
@@ -82,6 +93,9 @@ def hoh(
     task: Task,
     attributes: tuple[str, ...],
     study: str | None,
+    no_groups: bool,
+    blocks: str | None,
+    covariates: tuple[str, ...],
     weights: str | None,
     verdicts: tuple[str, ...],
     levels: tuple[str, ...],
@@ -99,9 +113,12 @@ def hoh(
     The machine finds the hierarchy, unless --levels or --expert gives one.
     """
     from hohkit._hierarchy import compare_hierarchies, expert_hoh, machine_hoh
+    from hohkit._hierarchy.evidence import Excerpt
 
     from .frame.selection import columns_named
 
+    if study and no_groups:
+        raise ValueError("Give either --study or --no-groups, not both.")
     if levels and expert:
         raise ValueError("Give either --levels or --expert, not both.")
     if (grow or compare) and not (levels or expert):
@@ -111,22 +128,25 @@ def hoh(
     given: dict[str, Any] = {
         "response": task.response,
         "weights": weights,
-        "study": study,
+        "study": False if no_groups else study,
+        "blocks": blocks,
+        "covariates": list(covariates) or None,
+        "multivalued": None if whole_cells else multivalued or "auto",
         "verdicts": _meanings(verdicts),
     }
     run: dict[str, Any] = {**task.run_options}
+    tests = Excerpt(task.table, *task.whole, task.shared) if task.whole else task.table
     start = None
     if levels or expert:
-        start = expert_hoh(task.table, levels=expert or columns_named(levels, list(task.table)), **given)
+        start = expert_hoh(tests, levels=expert or columns_named(levels, list(task.table)), **given, **run)
         if not (grow or compare):
             return start.report(start.stability(stability, **run) if stability else None)
-        given = start._evidence.given
+        given |= {name: value for name, value in start._evidence.given.items() if name in given}
     machine = machine_hoh(
-        task.table,
+        tests,
         attributes=attributes or None,
         exclude=[name for name in task.table if name not in task.predictors],
         keep=task.kept,
-        multivalued=None if whole_cells else multivalued or "auto",
         start=start if grow else None,
         **given,
         **run,

@@ -1,4 +1,7 @@
-"""The one place where a column's role is guessed: from the data where it can be, and else from its name."""
+"""The one place where a column's role is guessed: from the data where it can be, and else from its name.
+
+The articles of a table of tests are guessed in `articles`, by the same rules.
+"""
 
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
@@ -35,6 +38,15 @@ _SITES = frozenset({"site", "center", "centre", "clinic", "hospital"})
 _ALWAYS_COVARIATES = frozenset({"age", "sex", "gender"})
 _HOST_TRAITS = _ALWAYS_COVARIATES | {"bmi", "country", "ethnicity", "smoking", "smoker"}
 _TRAIT_QUALIFIERS = frozenset({"host", "subject", "patient", "years", "year", "yrs", "months", "days", "in"})
+
+# What a reviewer codes about a study. However the verdicts go with it, it is a context to report.
+_CONTEXTS = frozenset(
+    {"age", "altitude", "area", "biome", "class", "climate", "continent", "country", "crop", "date", "day"}
+    | {"depth", "distance", "dose", "duration", "ecosystem", "elevation", "family", "genus", "habitat"}
+    | {"latitude", "longitude", "method", "month", "order", "organism", "precipitation", "rainfall", "region"}
+    | {"replicate", "salinity", "species", "taxa", "taxon", "temperature", "time", "treatment", "type"}
+    | {"week", "year"}
+)
 
 _FAR_BEYOND_CHANCE = 1e-3
 _FEWEST_GROUPS, _FEWEST_GROUPS_OF_A_PREDICTOR = 10, 20
@@ -106,6 +118,16 @@ def split_off_design(
         name for partition in serving for name in partition.columns if name in X.columns and name not in keep
     ]
     return as_frame(X).drop(columns=names) if names else X, design
+
+
+def is_context(name: Hashable) -> bool:
+    """Whether a name says where, when, how or on what a test was done."""
+    return any(word in _CONTEXTS or word.removesuffix("s") in _CONTEXTS for word in words_of(name))
+
+
+def is_unit(values: pd.Series, groups: Partition, scores: np.ndarray, n_columns: int) -> bool:
+    """Whether one of so many predictors holds small groups whose response agrees far beyond chance."""
+    return _unit_agreement(_Column(values, is_predictor=True), groups, scores, n_columns) is not None
 
 
 def _holds(design: Design, name: Hashable) -> bool:

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +12,13 @@ import pandas as pd
 
 from hohkit._checks import require_known
 from hohkit._columns import ColumnType
+from hohkit._data.spelling import is_tick, loose_key, tidy, usual_spellings
 
+from .cells import Cells, alphabetical, look_up
 from .evidence import as_list
 from .lists import ListReader
-from .spelling import Cells, key, tidy, usual_spellings
+
+BLANK = "blank"
 
 _TEXTUAL = ("string", "mixed", "mixed-integer", "bytes", "categorical", "period", "interval", "time")
 
@@ -35,6 +38,11 @@ class Attribute(ABC):
     def name(self) -> Hashable:
         """Differs between the attributes of one column."""
         return self.column
+
+    @property
+    def n_levels(self) -> int:
+        """Of a category without an order, and otherwise 0."""
+        return len(self.type.levels) if self.type.kind == "category" else 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,22 +65,25 @@ class Measured(Attribute):
 
 @dataclass(frozen=True, eq=False)
 class Named(Attribute):
-    """Levels, where those that differ only in case or spaces are one."""
+    """Levels, each of which may have several spellings."""
 
+    #: By spelling.
     positions: dict[str, int]
+    #: The levels that an expert made of several.
+    merged: frozenset[int] = frozenset()
 
     @classmethod
     def of(cls, column: pd.Series, cells: Cells, order: pd.Series | None = None) -> Self:
         """Levels in alphabetical order, unless the column declares its own or `order` lists them."""
-        spellings = cells.spellings()
         ordered = False
         if isinstance(column.dtype, pd.CategoricalDtype):
             ordered, order = bool(column.cat.ordered), column.cat.categories.to_series()
-        if order is not None:
-            # A declared level that no test has stays, because it is a gap.
-            spellings = {text.casefold(): text for text in Cells.of(order).texts} | spellings
-        positions = {level: position for position, level in enumerate(spellings)}
-        type_ = ColumnType("ordered" if ordered else "category", tuple(spellings.values()))
+        # A declared level that no test has stays, because it is a gap.
+        usual = cells.usual(() if order is None else Cells.of(order).texts)
+        levels = alphabetical(usual.values()) if order is None else dict.fromkeys(usual.values())
+        places = {level: position for position, level in enumerate(levels)}
+        positions = {text: places[level] for text, level in usual.items()}
+        type_ = ColumnType("ordered" if ordered else "category", tuple(levels))
         return cls(column.name, type_, _look_up(cells, positions, type_), positions)
 
     def encode(self, column: pd.Series) -> np.ndarray:
@@ -83,9 +94,9 @@ class Named(Attribute):
         new_names: dict[Any, str] = {}
         for name, members in groups.items():
             for member in as_list(members):
-                if key(member) not in self.positions:
+                if (position := look_up([member], self.positions)[0]) is None:
                     require_known(member, self.type.levels, f"{self.column} level")
-                level = self.type.levels[self.positions[key(member)]]
+                level = self.type.levels[position or 0]
                 if new_names.setdefault(level, tidy(name)) != tidy(name):
                     raise ValueError(f"The {self.column} level {level!r} is merged into two groups.")
         renamed = [new_names.get(level, level) for level in self.type.levels]
@@ -96,12 +107,40 @@ class Named(Attribute):
             type=replace(self.type, levels=tuple(levels)),
             values=np.array([*moves, np.nan])[np.nan_to_num(self.values, nan=-1).astype(int)],
             positions={spelling: moves[position] for spelling, position in self.positions.items()},
+            merged=frozenset(levels[name] for name in new_names.values()),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Ticked(Named):
+    """Ticks and blanks, where a blank says no."""
+
+    @classmethod
+    def ticks_of(cls, column: pd.Series) -> Self | None:
+        cells, name = Cells.of(column), loose_key(column.name)
+        # A reviewer may tick a column by writing its name.
+        if not cells.texts or not all(is_tick(text) or loose_key(text) == name for text in cells.texts):
+            return None
+        blank = cells.codes < 0
+        if not blank.any() or (isinstance(column.dtype, pd.CategoricalDtype) and _declares_no(column)):
+            return None
+        type_ = ColumnType("category", (cells.texts[int(np.argmax(cells.counts))], BLANK))
+        return cls(column.name, type_, blank.astype(float), dict.fromkeys(cells.texts, 0) | {BLANK: 1})
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        cells, (tick, *_, blank) = Cells.of(column), self.positions.values()
+        known = look_up(cells.texts, self.positions)
+        ticks = [position == tick or is_tick(text) for text, position in zip(cells.texts, known, strict=True)]
+        return cells.expand([tick if ticked else blank for ticked in ticks], float(blank))
+
+
+def _declares_no(column: pd.Series) -> bool:
+    return not all(is_tick(text) for text in Cells.of(column.cat.categories.to_series()).texts)
 
 
 def _look_up(cells: Cells, positions: dict[str, int], type_: ColumnType) -> np.ndarray:
     unseen = np.nan if type_.kind == "ordered" else -1.0
-    return cells.expand([positions.get(text.casefold(), unseen) for text in cells.texts])
+    return cells.expand([unseen if at is None else at for at in look_up(cells.texts, positions)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,37 +149,58 @@ class Listed(Attribute):
 
     reader: ListReader
     value: str
+    #: The usual spelling of each value of the column, by spelling.
+    usual: dict[str, str]
 
     @classmethod
     def each_of(cls, cells: Cells, reader: ListReader, values: Sequence[str]) -> Iterator[Self]:
-        for value, lacking in zip(values, _lacking(cells, reader, values), strict=True):
+        usual = listed_spellings(cells, reader)
+        for value, has in zip(values, including(cells.texts, reader, usual, values).T, strict=True):
             type_ = ColumnType("ordered", (f"includes {value}", f"does not include {value}"))
-            yield cls(reader.column, type_, lacking, reader, value)
+            yield cls(reader.column, type_, cells.expand((~has).tolist()), reader, value, usual)
 
     def encode(self, column: pd.Series) -> np.ndarray:
-        return _lacking(Cells.of(column), self.reader, [self.value])[0]
+        cells = Cells.of(column)
+        return cells.expand((~including(cells.texts, self.reader, self.usual, [self.value])[:, 0]).tolist())
 
     @property
     def name(self) -> Hashable:
         return f"{self.column} ({self.value})"
 
 
-def _lacking(cells: Cells, reader: ListReader, values: Sequence[str]) -> list[np.ndarray]:
-    keys = [key(value) for value in values]
-    included = [reader.included(text, keys) for text in cells.texts]
-    return [cells.expand([each not in found for found in included]) for each in keys]
+def including(
+    texts: Sequence[str], reader: ListReader, usual: Mapping[str, str], values: Sequence[str]
+) -> np.ndarray:
+    """Texts by values: whether the text includes the value. `usual` gives the value of each spelling."""
+    exceptions = [reader.exceptions(text) for text in texts]
+    named = [reader.split(text) if but is None else but for text, but in zip(texts, exceptions, strict=True)]
+    places = {value: place for place, value in enumerate(values)}
+    found = np.zeros((len(texts), len(values) + 1), bool)
+    columns = [places.get(value or "", -1) for value in look_up([*chain(*named)], usual)]
+    found[np.repeat(np.arange(len(texts)), [*map(len, named)]), columns] = True
+    return found[:, :-1] ^ np.array([but is not None for but in exceptions], bool)[:, None]
+
+
+def listed_spellings(cells: Cells, reader: ListReader) -> dict[str, str]:
+    """Each spelling of a value that the cells list, with the usual one."""
+    return usual_spellings(_mentions(cells, reader))
 
 
 def listed_values(cells: Cells, reader: ListReader) -> dict[str, int]:
     """Each value that the cells list, in its usual spelling, and how many tests name it."""
-    spelled: Counter[str] = Counter()
-    for text, count in zip(cells.texts, cells.counts, strict=True):
-        spelled.update(dict.fromkeys(reader.split(text), count))
-    spellings = usual_spellings(list(spelled), list(spelled.values()))
-    tests = dict.fromkeys(spellings.values(), 0)
-    for value, count in spelled.items():
-        tests[spellings[value.casefold()]] += count
+    mentions = _mentions(cells, reader)
+    usual = usual_spellings(mentions)
+    tests = dict.fromkeys(alphabetical(usual.values()), 0)
+    for value, count in mentions.items():
+        tests[usual[value]] += count
     return tests
+
+
+def _mentions(cells: Cells, reader: ListReader) -> Counter[str]:
+    mentions: Counter[str] = Counter()
+    for text, count in zip(cells.texts, cells.counts, strict=True):
+        mentions.update(dict.fromkeys(reader.split(text), count))
+    return mentions
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,4 +232,12 @@ def is_textual(column: pd.Series) -> bool:
 
 
 def read_attribute(column: pd.Series, cells: Cells | None = None) -> Measured | Named:
-    return Named.of(column, cells or Cells.of(column)) if cells or is_textual(column) else Measured.of(column)
+    attribute = (
+        Named.of(column, cells or Cells.of(column)) if cells or is_textual(column) else Measured.of(column)
+    )
+    # Few columns could be ticks, and this tells which at little cost.
+    if isinstance(attribute, Named):
+        may_be_ticks = len(attribute.type.levels) <= 4 and np.isnan(attribute.values).any()
+    else:
+        may_be_ticks = np.isnan(attribute.values).any() and not (np.abs(attribute.values - 1) > 0).any()
+    return (Ticked.ticks_of(column) if may_be_ticks else None) or attribute

@@ -1,22 +1,24 @@
 """What a reviewer should know before trusting a hierarchy."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hohkit._checks import listing
-from hohkit._conditions import counted, p_text, series
-from hohkit._identifiers import FEWEST_ARTICLES, FREE_TEXT, IDENTIFIER, article_columns, left_out_note
+from hohkit._conditions import counted, series
+from hohkit._data.articles import find_articles
+from hohkit._identifiers import FREE_TEXT, IDENTIFIER, left_out_note
 
-from .attributes import Attribute, Listed, Named, listed_values
+from .attributes import Attribute, Listed, Named, Ticked, listed_spellings, listed_values
+from .cells import Cells
 from .evidence import Evidence
 from .lists import ListReader
+from .lookalikes import near_duplicates
 from .nodes import Node
-from .restating import restates
-from .selection import CONSTANT, EMPTY, RESULT, Selection
-from .spelling import Cells, near_duplicates
+from .restating import RESULT, STATISTIC, may_be_result
+from .selection import CONSTANT, EMPTY, MANY_LEVELS, Selection
 
 if TYPE_CHECKING:
     from .result import Hierarchy
@@ -28,6 +30,7 @@ _FEW_TESTS, _MANY_RARE_LEVELS = 5, 3
 _UNADJUSTED = (
     "The p-values are not adjusted for the number of attributes, so splits arise by chance far more often."
 )
+_UNSPLIT = "Support may still differ between contexts, if the tests are too few to show it."
 
 
 def cautions(hierarchy: "Hierarchy") -> list[str]:
@@ -36,18 +39,19 @@ def cautions(hierarchy: "Hierarchy") -> list[str]:
     attributes = list(dict.fromkeys([*used, *(growth.selection.attributes if growth else ())]))
     return [
         *(_results_left_out(growth.selection) if growth else ()),
-        *_restating(attributes, evidence),
+        *_restating(used, evidence),
         *_rows_left_out(evidence),
         *_mostly_unreported(nodes),
         *_rare_levels(nodes),
-        *(_weak_evidence(nodes, growth.options.alpha) if growth else ()),
+        *([_UNSPLIT] if len(nodes) == 1 and nodes[0].trials else ()),
         *([_UNADJUSTED] if growth and not growth.options.adjust else ()),
-        *(_shared_articles(evidence, growth.selection) if growth else ()),
+        *_articles(evidence),
+        *_ticks(attributes),
         *_numbers_as_text(attributes),
         *_gaps_as_text(attributes),
         *_spellings(attributes, evidence),
         *_lists(attributes, used),
-        *(_columns_left_out(growth.selection) if growth else ()),
+        *(_columns_left_out(growth.selection, evidence) if growth else ()),
     ]
 
 
@@ -60,14 +64,17 @@ def _rows_left_out(evidence: Evidence) -> Iterator[str]:
             yield f"Left out: {counted(count, 'row')} with {lack}."
 
 
-def _columns_left_out(selection: Selection) -> Iterator[str]:
+def _columns_left_out(selection: Selection, evidence: Evidence) -> Iterator[str]:
+    articles = evidence.design.groups.columns if evidence.design.groups else ()
     if identifying := {
-        name: why for name, why in selection.left_out.items() if why in (IDENTIFIER, FREE_TEXT)
+        name: why
+        for name, why in selection.left_out.items()
+        if why in (IDENTIFIER, FREE_TEXT) and name not in articles
     }:
         yield left_out_note(identifying)
     ignored = [
-        f"{len(names):,} {reason} columns" if len(names) > _MOST_SHOWN else f"{series(names)} ({reason})"
-        for reason in (CONSTANT, EMPTY)
+        f"{counted(len(names), 'column') if len(names) > _MOST_SHOWN else series(names)} ({reason})"
+        for reason in (CONSTANT, EMPTY, MANY_LEVELS)
         if (names := selection.left_out_as(reason))
     ]
     if ignored:
@@ -77,22 +84,37 @@ def _columns_left_out(selection: Selection) -> Iterator[str]:
 def _results_left_out(selection: Selection) -> Iterator[str]:
     for name in selection.left_out_as(RESULT):
         yield (
-            f"Left out {name}: it all but restates the verdict, and its name suggests a result "
-            "rather than a context. The keep option brings it back."
+            f"Left out {name}: it all but restates the verdict, alone or with another column, so it seems "
+            "to be a result rather than a context. The keep option brings it back."
+        )
+    if names := selection.left_out_as(STATISTIC):
+        yield (
+            f"Left out as statistics of the tests, from which verdicts follow: {series(names)}. "
+            "The keep option brings a column back."
         )
 
 
-def _shared_articles(evidence: Evidence, selection: Selection) -> Iterator[str]:
-    if evidence.articles is not None:
-        return
-    for name in (name for name in article_columns(evidence.table) if name not in selection.columns):
-        counts = Cells.of(evidence.table[name]).counts
-        if FEWEST_ARTICLES <= len(counts) < 0.9 * sum(counts):
-            yield (
-                f"The tests count as independent, but {sum(counts):,} of them share {len(counts):,} values "
-                f"of {name}. If it names their articles, give it as the study, or p-values may be too small."
-            )
-            return
+def _articles(evidence: Evidence) -> Iterator[str]:
+    design = evidence.design
+    if design.groups and (design.groups.filled or evidence.unplaced.any()):
+        yield design.groups.note
+    if design.blocks and design.blocks.note:
+        yield design.blocks.note
+    if (
+        design.groups is None
+        and (found := find_articles(evidence.table, evidence.response))
+        and found.repeats
+    ):
+        yield (
+            f"The tests count as independent, but {evidence.n_rows:,} of them share {len(found):,} values "
+            f"of {found.name}. If it names their articles, give it as the study, or "
+            "p-values may be too small."
+        )
+
+
+def _ticks(attributes: Sequence[Attribute]) -> Iterator[str]:
+    if names := dict.fromkeys(each.column for each in attributes if isinstance(each, Ticked)):
+        yield f"Read as ticks, so that a blank cell means no: {', '.join(map(str, names))}."
 
 
 def _mostly_unreported(nodes: Sequence[Node]) -> Iterator[str]:
@@ -117,25 +139,10 @@ def _rare_levels(nodes: Sequence[Node]) -> Iterator[str]:
                 )
 
 
-def _weak_evidence(nodes: Sequence[Node], alpha: float) -> Iterator[str]:
-    for number, node in enumerate(nodes):
-        if node.split and node.split.p_value > alpha / 2:
-            yield (
-                f"The split of node {number} by {node.split.attribute.name} only just passes "
-                f"({p_text(node.split.p_value)}). Check its stability before you report it."
-            )
-    if len(nodes) == 1 and nodes[0].trials:
-        yield "Support may still differ between contexts, if the tests are too few to show it."
-
-
-def restating_columns(attributes: Iterable[Attribute], evidence: Evidence) -> list[Hashable]:
-    return list(dict.fromkeys(each.column for each in attributes if restates(each, evidence.verdicts)))
-
-
 def _restating(attributes: Sequence[Attribute], evidence: Evidence) -> Iterator[str]:
-    for name in restating_columns(attributes, evidence):
+    for name in dict.fromkeys(each.column for each in attributes if may_be_result(each, evidence.verdicts)):
         yield (
-            f"{name} all but restates the verdict. If the verdicts were derived from it, "
+            f"{name} may be a result rather than a context. If the verdicts were derived from it, "
             "a split by it says nothing: exclude it."
         )
 
@@ -158,21 +165,24 @@ def _gaps_as_text(attributes: Sequence[Attribute]) -> Iterator[str]:
 def _spellings(attributes: Sequence[Attribute], evidence: Evidence) -> Iterator[str]:
     joined: list[list[str]] = []
     for name, attribute in {each.column: each for each in attributes}.items():
-        if not isinstance(attribute, Named | Listed):
+        if not isinstance(attribute, Named | Listed) or isinstance(attribute, Ticked):
             continue
         cells = Cells.of(evidence.table[name])
-        spelled, levels = cells.texts, attribute.type.levels
         if isinstance(attribute, Listed):
-            spelled = [value for text in cells.texts for value in attribute.reader.split(text)]
-            levels = tuple(listed_values(cells, attribute.reader))
+            usual, levels = (
+                listed_spellings(cells, attribute.reader),
+                tuple(listed_values(cells, attribute.reader)),
+            )
+        else:
+            usual, levels = cells.usual(), attribute.type.levels
         if groups := near_duplicates(levels):
             yield f"{name} has levels that look alike but were kept apart: {_groups_text(groups)}."
-        by_key: dict[str, list[str]] = {}
-        for text in sorted(set(spelled)):
-            by_key.setdefault(text.casefold(), []).append(text)
-        joined += [group for group in by_key.values() if len(group) > 1 and group not in joined]
+        by_level: dict[str, list[str]] = {}
+        for text in sorted(usual):
+            by_level.setdefault(usual[text], []).append(text)
+        joined += [group for group in by_level.values() if len(group) > 1 and group not in joined]
     if joined:
-        yield f"Read as one level, as they differ only in case: {_groups_text(joined)}."
+        yield f"Read as one level, as they differ only in case, spaces or hyphens: {_groups_text(joined)}."
 
 
 def _groups_text(groups: list[list[str]]) -> str:
@@ -190,5 +200,5 @@ def _lists(attributes: Sequence[Attribute], used: Sequence[Attribute]) -> Iterat
         if isinstance(attribute, Named) and ListReader.detect(attribute.column, attribute.type.levels):
             yield (
                 f"{attribute.column} lists several values in some cells. "
-                "Each such list is a level of its own."
+                "Each such list is a branch of its own."
             )

@@ -14,6 +14,8 @@ from hohkit._files import PathLike
 from hohkit._report import Figure, Printed, Report, Reportable, Section, Table, as_text
 from hohkit._saved import Saved
 
+from .doubts import doubts
+from .findings import design_sentences, leading_p_value
 from .held_out import BASELINE, Builder, held_out_scores
 from .report import links_of, settings_of, studies_table
 from .result import Hierarchy
@@ -42,7 +44,7 @@ def compare_hierarchies(
     expert : Hierarchy
         From `expert_hoh`.
     machine : Hierarchy
-        From `machine_hoh`. Its settings, weights and articles serve the whole comparison.
+        From `machine_hoh`. Its settings, weights, articles, blocks and covariates serve the whole comparison.
     folds : int, default 10
         For held-out verdicts. The machine's hierarchy is regrown for each fold, and an article stays in one.
     repeats : int, default 5
@@ -63,7 +65,8 @@ def compare_hierarchies(
     evidence.require_same_tests(expert._evidence, "The two hierarchies")
     folds, repeats = require_integer("folds", folds, 2, 1000), require_integer("repeats", repeats, 1, 1000)
     grown_on = replace(growth, start=expert._nodes)
-    combined = Hierarchy(evidence, grown_on.grow(evidence, None, n_jobs, progress), expert._steps, grown_on)
+    nodes = grown_on.grow(evidence, None, n_jobs, progress)
+    combined = Hierarchy(evidence, nodes, expert._steps, grown_on, machine._readers, growth.seed, n_jobs)
     builders: dict[str, Builder] = {
         "expert": lambda _: expert._nodes,
         "machine": partial(growth.grow, evidence, n_jobs=n_jobs),
@@ -184,13 +187,21 @@ class Comparison(Saved, Reportable):
             "The expert's levels are taken as given. If these verdicts "
             "inspired them, their score is flattering."
         )
-        return Report("Expert against machine", list(self._findings()), notes, sections, self.settings)
+        found = list(self._findings())
+        return Report(
+            "Expert against machine", found, notes, sections, self.settings, p_value=self._p_value()
+        )
 
     def __repr__(self) -> str:
         return as_text(self.report())
 
     def _titled(self) -> list[tuple[str, Hierarchy]]:
         return [("Expert-led", self.expert), ("Machine-led", self.machine)]
+
+    def _p_value(self) -> float | None:
+        """The machine searches twice: from the root, and from the expert's leaves (Bonferroni)."""
+        found = [p for p in map(leading_p_value, (self.machine, self.combined)) if p is not None]
+        return min(1.0, len(found) * min(found)) if found else None
 
     def _findings(self) -> Iterator[str]:
         uses = self.attributes
@@ -199,9 +210,24 @@ class Comparison(Saved, Reportable):
             "Only the expert uses": ~uses["machine"],
             "Only the machine uses": ~uses["expert"],
         }
-        yield " ".join(
+        headline = [
             f"{words} {series(uses['attribute'][rows])}." for words, rows in groups.items() if rows.any()
+        ]
+        p_value, splits = self._p_value(), self.within[self.within["splits"]]
+        by_chance = p_value is not None and p_value >= self.settings["alpha"] and self.settings["adjust"]
+        if by_chance and (uses["machine"].any() or len(splits)):
+            headline.append(
+                "But the machine searched twice, from the root and from the expert's leaves, so its splits "
+                f"may be chance ({p_text(p_value or 1)})."
+            )
+        yield " ".join(
+            [
+                *headline,
+                *doubts(self.machine, self.machine._quick_stability),
+                *design_sentences(self.machine._evidence),
+            ]
         )
+        baseline = series(known) + " alone" if (known := self.machine._evidence.adjusted_for) else BASELINE
         brier = self.scores[self.scores["metric"] == "brier"].set_index("model")
         for model, subject in _MODELS.items():
             mean, change, error = brier.loc[model, ["mean", "change", "change_error"]]
@@ -213,15 +239,17 @@ class Comparison(Saved, Reportable):
                 else "worse than"
             )
             yield (
-                f"{subject} predicts held-out verdicts {how} no hierarchy "
+                f"{subject} predicts held-out verdicts {how} {baseline} "
                 f"(Brier score {mean:.3f} against "
                 f"{brier.loc[BASELINE, 'mean']:.3f}; change {change:+.3f} ± {error:.3f})."
             )
-        splits = self.within[self.within["splits"]]
+        if splits.empty or by_chance:
+            yield "The machine finds nothing further within the expert's leaves."
+            return
         for row in splits.itertuples():
             yield (
                 f"The verdicts differ by {row.attribute} ({p_text(row.p_value)}) "
                 f"within the expert's leaf [{row.node}] {row.rule}."
             )
-        if splits.empty:
-            yield "The machine finds nothing further within the expert's leaves."
+        if doubted := " ".join(doubts(self.combined, self.combined._quick_stability)):
+            yield f"In their combination: {doubted}"

@@ -1,7 +1,8 @@
-"""A table of tests with its verdicts, weights and articles."""
+"""A table of tests with its verdicts, weights, articles, blocks and covariates."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +11,18 @@ import pandas as pd
 from hohkit._checks import listing, require_known
 from hohkit._columns import as_frame, as_series
 from hohkit._columns.frames import is_frame
+from hohkit._data.articles import find_articles
+from hohkit._data.design import Design, Partition, is_unset
+from hohkit._data.pairing import require_same_order
+from hohkit._data.spelling import loose_key, tidy
+from hohkit._identifiers import source_of
 
-from .spelling import Cells, key
+from .cells import Cells
 
 VERDICTS = ("supported", "inconsistent", "questioned")
 
 _SPELLINGS = {
-    spelling: verdict
+    loose_key(spelling): verdict
     for verdict, spellings in enumerate(
         [
             "s, supported, support, supports, supporting, confirmed",
@@ -30,6 +36,17 @@ _NO_VERDICT = -1
 
 
 @dataclass(frozen=True, eq=False)
+class Excerpt:
+    """Some rows of a table. Their articles are read in the whole, where a blank may mean "as above"."""
+
+    table: pd.DataFrame
+    whole: pd.DataFrame
+    rows: np.ndarray
+    #: What the excerpts of one table have found in it.
+    shared: dict[Any, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
 class Evidence:
     """The tests that count: those with a verdict, and with a weight above zero."""
 
@@ -37,43 +54,65 @@ class Evidence:
     response: Hashable
     #: Positions in `VERDICTS`.
     verdicts: np.ndarray
-    #: The names of the columns of weights and articles, where they are known.
     weighted_by: Hashable | None
-    study: Hashable | None
     #: With a mean of 1.
     weights: np.ndarray | None
-    #: Numbered from 0.
-    articles: np.ndarray | None
+    #: Its groups are the articles.
+    design: Design
     n_without_verdict: int
     n_without_weight: int
     #: The arguments of `of`, for a hierarchy that grows on from this one.
     given: dict[str, Any]
 
     @classmethod
-    def of(
-        cls, evidence: Any, response: Hashable, verdicts: Mapping[Any, Any] | None, weights: Any, study: Any
-    ) -> Self:
-        given = {"response": response, "verdicts": verdicts, "weights": weights, "study": study}
-        table = as_table(evidence)
+    def of(cls, evidence: Any, given: dict[str, Any], attributes: Collection[Hashable] = ()) -> Self:
+        """`given` is from `with_defaults`. `attributes` were asked for as such, and so name no articles."""
+        table, response, weights = as_table(evidence), given["response"], given["weights"]
         if not len(table):
             raise ValueError("The evidence has no rows.")
-        codes = _read_verdicts(column_of(table, response), verdicts)
+        codes = _read_verdicts(column_of(table, response), given["verdicts"])
         judged = kept = codes != _NO_VERDICT
         if not judged.any():
             raise ValueError(f"Column {response!r} holds no verdicts.")
-        weighted_by = quality = articles = None
+        weighted_by = quality = None
         if weights is not None:
             column = _named_or_given(table, weights, "weights")
             weighted_by, quality = column.name, _read_weights(column, judged)
             kept = judged & (quality > 0)
             quality = quality[kept] / quality[kept].max()
             quality /= quality.mean()
-        if study is not None:
-            column = _named_or_given(table, study, "study")
-            study, articles = column.name, _read_articles(column[kept])
+        roles = response, given["study"], given["blocks"], given["covariates"], (weighted_by, *attributes)
+        if isinstance(evidence, Excerpt):
+            if (key := repr(roles)) not in evidence.shared:
+                evidence.shared[key] = _read_design(evidence.whole, *roles)
+            design = evidence.shared[key].take(evidence.rows[kept])
+        else:
+            design = _read_design(table, *roles)
+            design = design if kept.all() else design.take(kept)
         table = table.copy() if kept.all() else table[kept]
         dropped = int((~judged).sum()), int((judged & ~kept).sum())
-        return cls(table, response, codes[kept], weighted_by, study, quality, articles, *dropped, given)
+        return cls(table, response, codes[kept], weighted_by, quality, design, *dropped, given)
+
+    @cached_property
+    def study(self) -> Hashable | None:
+        return self.design.groups and self.design.groups.name
+
+    @cached_property
+    def articles(self) -> np.ndarray | None:
+        """Numbered from 0."""
+        return None if self.design.groups is None else self.design.groups.codes.astype(np.int64)
+
+    @cached_property
+    def unplaced(self) -> np.ndarray:
+        """The tests that name no article, if there are several: who is related to whom is then unknown."""
+        unstated = self.design.groups.unstated if self.design.groups else np.zeros(self.n_rows, bool)
+        return unstated & (unstated.sum() > 1)
+
+    @property
+    def adjusted_for(self) -> list[Hashable]:
+        """The names of the blocks and covariates."""
+        blocks, covariates = self.design.blocks, self.design.covariates
+        return [*(blocks.columns if blocks else ()), *(() if covariates is None else covariates.columns)]
 
     @property
     def n_rows(self) -> int:
@@ -91,12 +130,13 @@ class Evidence:
 
 
 def with_defaults(defaults: Mapping[str, Any], **arguments: Any) -> dict[str, Any]:
-    """The arguments of `Evidence.of`, where each that is None takes its default."""
+    """The arguments that describe the evidence, where each that is None takes its default."""
     defaults = {"response": "Response", **defaults}
     return {name: defaults.get(name) if value is None else value for name, value in arguments.items()}
 
 
 def as_table(evidence: Any) -> pd.DataFrame:
+    evidence = evidence.table if isinstance(evidence, Excerpt) else evidence
     if not is_frame(evidence):
         raise TypeError(
             f"The evidence must be a data frame with a row for each test, not {type(evidence).__name__}. "
@@ -124,8 +164,11 @@ def as_list(values: Any) -> list[Any]:
 
 
 def _named_or_given(table: pd.DataFrame, values: Any, role: str) -> pd.Series:
+    if values is True and True not in table.columns.tolist():
+        raise TypeError(f"{role} must be a column's name, or one value for each test, not True.")
     if np.ndim(values) == 0:
         return column_of(table, values)
+    require_same_order(table, values, role, "evidence")
     column = as_series(values, role)
     if len(column) != len(table):
         raise ValueError(
@@ -138,24 +181,24 @@ def _named_or_given(table: pd.DataFrame, values: Any, role: str) -> pd.Series:
 def _read_verdicts(column: pd.Series, meanings: Mapping[Any, Any] | None) -> np.ndarray:
     if not isinstance(meanings, Mapping | None):
         raise TypeError("verdicts must map each value to its verdict, such as {'yes': 'supported'}.")
-    spellings = _SPELLINGS | dict.fromkeys(["na", "n/a"], _NO_VERDICT)
+    usual = _SPELLINGS | dict.fromkeys(["na", "n/a"], _NO_VERDICT)
+    own: dict[str, int] = {}
     for value, meaning in (meanings or {}).items():
-        if meaning is None or key(meaning) == "none":
-            spellings[key(value)] = _NO_VERDICT
-        elif key(meaning) in _SPELLINGS:
-            spellings[key(value)] = _SPELLINGS[key(meaning)]
-        else:
+        if loose_key(meaning) != "none" and loose_key(meaning) not in _SPELLINGS:
             raise ValueError(
                 f"verdicts maps {value!r} to {meaning!r}, but each value must map to one of "
                 f"{listing([*VERDICTS, 'none'])}."
             )
+        own[tidy(value)] = _SPELLINGS.get(loose_key(meaning), _NO_VERDICT)
     cells = Cells.of(column)
-    if unknown := [text for text in cells.texts if text.casefold() not in spellings]:
+    usual |= {loose_key(text): verdict for text, verdict in own.items()}
+    found = [own.get(text, usual.get(loose_key(text))) for text in cells.texts]
+    if unknown := [text for text, verdict in zip(cells.texts, found, strict=True) if verdict is None]:
         raise ValueError(
             f"Column {column.name!r} holds {listing(unknown, 5)}, which is not a known verdict. "
             f"Use the verdicts option to say whether each means {', '.join(VERDICTS)} or none."
         )
-    return cells.expand([spellings[text.casefold()] for text in cells.texts], _NO_VERDICT)
+    return cells.expand([verdict or 0 for verdict in found], _NO_VERDICT)
 
 
 def _read_weights(column: pd.Series, judged: np.ndarray) -> np.ndarray:
@@ -178,13 +221,40 @@ def _read_weights(column: pd.Series, judged: np.ndarray) -> np.ndarray:
     return weights
 
 
-def _read_articles(column: pd.Series) -> np.ndarray:
-    """A test whose article is not named counts as an article of its own."""
-    cells = Cells.of(column)
-    if not cells.texts:
-        raise ValueError(f"Column {column.name!r} is empty, so it names no articles.")
-    numbers: dict[str, int] = {}
-    articles = cells.expand([numbers.setdefault(text.casefold(), len(numbers)) for text in cells.texts], -1)
-    unnamed = articles < 0
-    articles[unnamed] = len(numbers) + np.arange(unnamed.sum())
-    return articles
+def _read_design(
+    table: pd.DataFrame,
+    response: Hashable,
+    study: Any,
+    blocks: Any,
+    covariates: Any,
+    skip: Collection[Hashable],
+) -> Design:
+    """From all rows, before any is dropped, since a blank cell may refer to the row above."""
+    design = Design()
+    if not is_unset(blocks):
+        design = Design(blocks=Partition.of(_named_or_given(table, blocks, "blocks"), "blocks", mend=True))
+    if not is_unset(covariates):
+        design = replace(design, covariates=_read_covariates(table, covariates))
+    stated = None if is_unset(study) else _named_or_given(table, study, "study")
+    used = [design.blocks and design.blocks.name, *(() if design.covariates is None else design.covariates)]
+    if response in [*used, None if stated is None else stated.name]:
+        raise ValueError(f"Column {response!r} holds the verdicts, so it cannot serve another purpose too.")
+    if study is False:
+        return design
+    articles = find_articles(
+        table, response, stated, [*(name for name in used if source_of(name) is None), *skip]
+    )
+    guessed = articles is not None and (stated is None or articles.name != stated.name)
+    return replace(design, groups=articles, guessed=("groups",) * guessed)
+
+
+def _read_covariates(table: pd.DataFrame, covariates: Any) -> pd.DataFrame | None:
+    for values in covariates.values() if isinstance(covariates, dict) else [covariates]:
+        require_same_order(table, values, "covariates", "evidence")
+    if np.ndim(covariates) == 0 and not isinstance(covariates, dict):
+        covariates = [covariates]
+    if isinstance(covariates, list | tuple) and (len(covariates) != len(table) or not covariates):
+        covariates = {name: column_of(table, name) for name in covariates}
+    elif np.ndim(covariates) == 1:
+        covariates = _named_or_given(table, covariates, "covariates")
+    return Design.of(table, len(table), covariates=covariates).covariates

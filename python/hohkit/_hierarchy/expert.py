@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from hohkit._checks import seed_of
 from hohkit._conditions import Condition
+from hohkit._parallel import thread_count
 
 from .evidence import Evidence, with_defaults
 from .nodes import MISSING, Node
-from .plan import Step, read_plan, steps_below, steps_of
+from .plan import Step, context_columns, read_plan, steps_below, steps_of
 from .result import Hierarchy
+from .selection import stated_readers
 
 _MOST_NODES = 10_000
 
@@ -24,7 +27,12 @@ def expert_hoh(
     weights: Any = None,
     *,
     study: Any = None,
+    blocks: Any = None,
+    covariates: Any = None,
     verdicts: Mapping[Any, Any] | None = None,
+    multivalued: Any = "auto",
+    random_state: Any = 0,
+    n_jobs: int | None = -1,
 ) -> Hierarchy:
     """Nest the tests of a hypothesis by attributes of your choice.
 
@@ -46,10 +54,17 @@ def expert_hoh(
         A file holds ``levels``, and may hold the other arguments. Those given here take precedence.
     weights : str or array, optional
         Each test's quality. Shares are weighted, and counts are not. The scale does not matter.
-    study : str or array, optional
-        Each test's article. Intervals then allow for the agreement within articles.
+    study : str, array or False, optional
+        Each test's article. Intervals and the test of the branches allow for the agreement within articles.
+        By default the column is found, as in `machine_hoh`. False says that the tests are independent.
+    blocks, covariates : optional
+        As in `machine_hoh`: a branch must stand out within blocks, and given the covariates.
     verdicts : dict, optional
         Maps other spellings to "supported", "inconsistent", "questioned", or None for no verdict.
+    multivalued : "auto", list of str, dict or None, default "auto"
+        The columns whose cells list several values, as in `machine_hoh`. Gaps count each of the values.
+    random_state : int, default 0
+    n_jobs : int, default -1
 
     Returns
     -------
@@ -59,14 +74,19 @@ def expert_hoh(
     if isinstance(levels, os.PathLike) or (isinstance(levels, str) and levels.lower().endswith(".toml")):
         plan = read_plan(levels)
         levels = plan["levels"]
-    given = with_defaults(plan, response=response, verdicts=verdicts, weights=weights, study=study)
-    tests = Evidence.of(evidence, **given)
+    roles = {"weights": weights, "study": study, "blocks": blocks, "covariates": covariates}
+    given = with_defaults(plan, response=response, verdicts=verdicts, **roles)
+    given["contexts"] = context_columns(levels)
+    thread_count(n_jobs)
+    tests = Evidence.of(evidence, given, given["contexts"])
     steps = steps_of(levels, tests.table, tests.response)
     if not steps:
         raise ValueError("levels must name at least one attribute, such as levels=['Habitat', 'Method'].")
     nodes: list[Node] = []
     _nest(Node(-1, 0, np.arange(tests.n_rows)), steps, nodes)
-    return Hierarchy(tests, nodes, steps)
+    return Hierarchy(
+        tests, nodes, steps, None, stated_readers(multivalued, tests.table), seed_of(random_state), n_jobs
+    )
 
 
 def _nest(node: Node, steps: Sequence[Step], nodes: list[Node]) -> None:

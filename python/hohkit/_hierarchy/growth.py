@@ -9,14 +9,14 @@ import numpy as np
 
 from hohkit._conditions import Branch, branches
 from hohkit._core import Trees
-from hohkit._data.design import Design
-from hohkit._training import Response, Training
+from hohkit._training import Training
 from hohkit._tree import engine
 from hohkit._tree.engine import GrownTree, TreeOptions
 
 from .evidence import Evidence
 from .nodes import Graft, Node, Trial, columns_of
 from .selection import Selection
+from .training import rows_of, training_of
 
 # The split and three runner-ups.
 _TRIALS_KEPT = 4
@@ -44,14 +44,15 @@ class Growth:
         """`training` masks the tests to grow on, when only the splits are wanted."""
         frame, seeds = self._frame(evidence), self._starts(evidence, self.seed)
         options, n_looks = self.options_for(evidence)
+        whole = self._training(evidence) if seeds else None
         nodes: list[Node] = []
         numbers = {-1: -1}
         for number, node in enumerate(frame):
             numbers[number] = len(nodes)
             rows = node.rows if training is None else node.rows[training[node.rows]]
             node = replace(node, parent=numbers[node.parent], rows=rows)
-            if number in seeds and len(rows):
-                data = self._training(evidence, rows)
+            if whole and number in seeds and len(rows):
+                data = rows_of(whole, rows)
                 grown = engine.grow(
                     data, options, seeds[number], n_jobs, progress, keep_findings=training is None
                 )
@@ -65,8 +66,10 @@ class Growth:
     ) -> Iterator[Trees]:
         """`count` trees on subsamples, in parts, for one starting node after another."""
         frame, (options, _) = self._frame(evidence), self.options_for(evidence)
+        whole = None
         for number, own_seed in self._starts(evidence, seed).items():
-            data = self._training(evidence, frame[number].rows)
+            whole = whole or self._training(evidence)
+            data = rows_of(whole, frame[number].rows)
             yield from engine.regrow(data, options, count, fraction, own_seed, n_jobs, progress)
 
     def options_for(self, evidence: Evidence) -> tuple[TreeOptions, int]:
@@ -98,16 +101,9 @@ class Growth:
         seeds = np.random.SeedSequence(seed).generate_state(len(leaves), np.uint64).tolist()
         return dict(zip(leaves, seeds, strict=True))
 
-    def _training(self, evidence: Evidence, rows: np.ndarray) -> Training:
-        attributes = self.selection.attributes
-        classes, labels = np.unique(evidence.verdicts[rows], return_inverse=True)
-        return Training.of(
-            columns_of(attributes, [attribute.values[rows] for attribute in attributes]),
-            Response("classes", (evidence.response,), labels.astype(np.uint32), classes),
-            self.options.scores,
-            None if evidence.weights is None else evidence.weights[rows],
-            design=Design.of(None, len(rows), None if evidence.articles is None else evidence.articles[rows]),
-        )
+    def _training(self, evidence: Evidence) -> Training:
+        columns = columns_of(self.selection.attributes)
+        return training_of(evidence, columns, evidence.verdicts, self.options.scores)
 
     def _grafted(self, root: Node, first: int, grown: GrownTree, data: Training, n_looks: int) -> list[Node]:
         """A grown tree as nodes, the first of which takes the place of `root`."""

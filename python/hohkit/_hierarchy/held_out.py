@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from hohkit._data.adjustment import fixed_terms
 from hohkit._parallel import progress_bar
 
 from .evidence import Evidence
@@ -15,6 +16,8 @@ _METRICS = ("brier", "log_loss", "accuracy")
 
 # A node's shares lean towards its parent's as if it held this many more tests, so that none is ever zero.
 _PRIOR_TESTS = 3.0
+# A regression may overshoot.
+_LEAST_SHARE = 0.01
 
 Builder = Callable[[np.ndarray], Sequence[Node]]
 
@@ -29,13 +32,14 @@ def held_out_scores(
     folds, random = min(folds, n_units), np.random.default_rng(seed)
     builders = {BASELINE: lambda _: [Node(-1, 0, np.arange(evidence.n_rows))], **builders}
     totals = {name: np.zeros((len(_METRICS), evidence.n_rows)) for name in builders}
+    terms = fixed_terms(evidence.design) if evidence.adjusted_for else None
     with progress_bar(progress, "Folds", repeats * folds) as report:
         splits = (held for _ in range(repeats) for held in _deal(units, evidence.verdicts, folds, random))
         for done, held in enumerate(splits, 1):
+            expected = None if terms is None else _expected(terms, evidence, ~held)
             for name, build in builders.items():
-                totals[name][:, held] += _scores(
-                    _predict(build(~held), evidence, ~held), evidence.verdicts[held]
-                )
+                shares = _predict(build(~held), evidence, ~held, expected)
+                totals[name][:, held] += _scores(shares, evidence.verdicts[held])
             if report:
                 report(done)
     weights = np.ones(evidence.n_rows) if evidence.weights is None else evidence.weights
@@ -62,14 +66,40 @@ def _deal(
     return (places[units] % folds == fold for fold in range(folds))
 
 
-def _predict(nodes: Sequence[Node], evidence: Evidence, training: np.ndarray) -> np.ndarray:
+def _expected(terms: np.ndarray, evidence: Evidence, training: np.ndarray) -> np.ndarray:
+    """By test and verdict: what the blocks and covariates add to the shares, by a ridge regression."""
+    weights = np.where(training, 1.0 if evidence.weights is None else evidence.weights, 0)
+    centred = terms - np.average(terms, 0, weights)
+    centred /= np.maximum(np.ptp(centred, axis=0), 1e-300)
+    weighted = centred.T * weights
+    squares = weighted @ centred + np.eye(terms.shape[1])
+    return centred @ np.linalg.solve(squares, weighted @ np.eye(3)[evidence.verdicts])
+
+
+def _predict(
+    nodes: Sequence[Node], evidence: Evidence, training: np.ndarray, expected: np.ndarray | None
+) -> np.ndarray:
+    """A node gets credit only for what it adds to the `expected` part."""
     occurring = np.bincount(evidence.verdicts, minlength=3) > 0
     shares = np.empty((len(nodes), 3))
     for number, node in enumerate(nodes):
-        prior = shares[node.parent] if number else occurring / occurring.sum()
-        totals = evidence.totals(node.rows[training[node.rows]]) + _PRIOR_TESTS * prior
+        prior, rows = (
+            shares[node.parent] if number else occurring / occurring.sum(),
+            node.rows[training[node.rows]],
+        )
+        totals = evidence.totals(rows) + _PRIOR_TESTS * prior
+        if expected is not None:
+            totals -= (
+                expected[rows].sum(axis=0)
+                if evidence.weights is None
+                else evidence.weights[rows] @ expected[rows]
+            )
         shares[number] = totals / totals.sum()
-    return shares[route(nodes, int((~training).sum()), lambda attribute: attribute.values[~training])]
+    found = shares[route(nodes, int((~training).sum()), lambda attribute: attribute.values[~training])]
+    if expected is None:
+        return found
+    found = np.maximum(found + expected[~training], _LEAST_SHARE * occurring)
+    return found / found.sum(axis=1, keepdims=True)
 
 
 def _scores(shares: np.ndarray, verdicts: np.ndarray) -> np.ndarray:

@@ -1,17 +1,20 @@
 """Cells that list several values, such as "Europe, Asia"."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from .spelling import key
+from hohkit._data.spelling import loose_key as key
+from hohkit._data.spelling import tidy
 
 _BRACKETED = re.compile(r"\[\s*(['\"]).*\1\s*\]")
 _QUOTED = re.compile(r"'([^']*)'|\"([^\"]*)\"")
 _CERTAIN = re.compile(r"[;|]")
 # These also occur within values: "Survival, growth and/or reproduction".
 _DOUBTFUL = (re.compile(r"(?<! and)/"), re.compile(r",(?! ?and or )|&| and (?!or )", re.IGNORECASE))
+_COMMA = re.compile(r",(?! ?and or )", re.IGNORECASE)
 _ANY = re.compile(r"[;|/,&]| and ", re.IGNORECASE)
 
 
@@ -27,23 +30,29 @@ class ListReader:
 
     @classmethod
     def detect(cls, column: Hashable, texts: Sequence[str]) -> Self | None:
-        """A reader if some cell plainly lists values that the column also holds in other cells."""
+        """A reader if some cell plainly lists a value that the column also holds in other cells."""
         if not any(_ANY.search(text) or text.startswith("[") for text in texts):
             return None
         certain = [_certain_parts(text) for text in texts]
-        reader = cls(column, frozenset(key(part) for parts in certain for part in parts))
+        whole = [key(part) for parts in certain for part in set(parts)]
         alone = {key(parts[0]) for parts in certain if len(parts) == 1}
+        moving = _moving(texts, _COMMA) | _moving(texts, _DOUBTFUL[0])
+        reader = cls(column, frozenset(whole) | moving)
+        recurring = {value for value, count in Counter(whole).items() if count > 1}
         for text, parts in zip(texts, certain, strict=True):
             values = {key(value) for value in reader.split(text)}
-            if _BRACKETED.fullmatch(text) or (len(values) > 1 and values <= alone):
+            if _BRACKETED.fullmatch(text) or (len(parts) > 1 and values & (alone | recurring)):
                 return reader
-            if len(parts) > 1 and values & alone:
+            # One known value vouches for a comma, but not for the stroke of "N/A".
+            if len(values) > 1 and (
+                values <= alone or values & moving or (_COMMA.search(text) and values & alone)
+            ):
                 return reader
         return None
 
     def split(self, text: str) -> list[str]:
         """The values that a cell names. One that stands for all of them names none."""
-        if self._exceptions(text) is not None:
+        if self.exceptions(text) is not None:
             return []
         if self.separator is not None:
             return _stripped(text.split(self.separator))
@@ -52,12 +61,8 @@ class ListReader:
             parts = [value for part in parts for value in self._split_if_vouched(part, separator)]
         return parts
 
-    def included(self, text: str, keys: Sequence[str]) -> set[str]:
-        """Those of the values' keys that a cell includes."""
-        exceptions = self._exceptions(text)
-        if exceptions is None:
-            return set(map(key, self.split(text))).intersection(keys)
-        return set(keys).difference(exceptions)
+    def is_list(self, text: str) -> bool:
+        return self.split(text) != [text]
 
     def _split_if_vouched(self, text: str, separator: re.Pattern[str]) -> list[str]:
         parts = _stripped(separator.split(text))
@@ -65,13 +70,20 @@ class ListReader:
             return parts
         return [text]
 
-    def _exceptions(self, text: str) -> list[str] | None:
+    def exceptions(self, text: str) -> list[str] | None:
         """For "All continents except Antarctica" in the column Continent, the values left out."""
         if text[:3].casefold() != "all":
             return None
-        noun = re.escape(key(self.column).removesuffix("s"))
-        match = re.fullmatch(rf"all(?: {noun}s?)?(?: (?:except|but) (.+))?", key(text))
+        noun = re.escape(tidy(self.column).casefold().removesuffix("s"))
+        match = re.fullmatch(rf"all(?: {noun}s?)?(?: (?:except|but) (.+))?", text, re.IGNORECASE)
         return _stripped(_ANY.split(match[1] or "")) if match else None
+
+
+def _moving(texts: Sequence[str], separator: re.Pattern[str]) -> set[str]:
+    """The words that lead one list and follow in another. They are values, though none may stand alone."""
+    lists = [[*map(key, parts)] for text in texts if len(parts := _stripped(separator.split(text))) > 1]
+    following = {value for first, *rest in lists for value in rest if value != first}
+    return {first for first, *_ in lists if first in following and first.isalpha() and len(first) > 1}
 
 
 def _certain_parts(text: str) -> list[str]:

@@ -7,10 +7,10 @@ from typing import Any
 from hohkit._checks import require_known, seed_of
 from hohkit._tree.engine import TreeOptions
 
-from .evidence import VERDICTS, Evidence, with_defaults
+from .evidence import VERDICTS, Evidence, as_list, with_defaults
 from .growth import Growth
 from .result import Hierarchy
-from .selection import Selection
+from .selection import Selection, stated_readers
 
 
 def machine_hoh(
@@ -20,6 +20,8 @@ def machine_hoh(
     weights: Any = None,
     study: Any = None,
     *,
+    blocks: Any = None,
+    covariates: Any = None,
     exclude: Any = None,
     keep: Any = None,
     verdicts: Mapping[Any, Any] | None = None,
@@ -39,12 +41,17 @@ def machine_hoh(
     response : str, default "Response"
         The column of verdicts. Rows without one are left out, and counted.
     attributes : list of str, optional
-        The columns that may split. By default, all but identifiers, free text, and results that restate
-        the verdict. The hierarchy's `left_out` names these.
+        The columns that may split. By default, all but identifiers, free text, and results from which the
+        verdicts follow. The hierarchy's `left_out` names these.
     weights : str or array, optional
         Each test's quality. The scale does not matter, and a test of weight 0 is left out.
-    study : str or array, optional
-        Each test's article. P-values and intervals then allow for the agreement within articles.
+    study : str, array or False, optional
+        Each test's article. P-values and intervals allow for the agreement within articles. By default the
+        column is found, as it is if the one given never repeats. False says that the tests are independent.
+    blocks : str or array, optional
+        Tests are only compared within a block, such as a hypothesis or a region.
+    covariates : list of str, or data frame, optional
+        Known causes of the verdicts, such as the number of replicates. A split must hold given them.
     exclude, keep : list of str, optional
         Columns that must not split, and columns that may though they would be left out by default.
     verdicts : dict, optional
@@ -55,7 +62,8 @@ def machine_hoh(
         column's separator. None keeps every cell whole.
     start : Hierarchy, optional
         An expert's hierarchy of the same evidence, whose leaves the machine splits further. Its response,
-        weights, study and verdicts are the defaults. P-values are also adjusted for the number of leaves.
+        weights, study, blocks, covariates and verdicts are the defaults. P-values are also adjusted for the
+        number of leaves.
     random_state : int, default 0
     n_jobs : int, default -1
     progress : bool, default True
@@ -68,6 +76,8 @@ def machine_hoh(
     Hierarchy
         It has a single node if no attribute passes the test.
     """
+    if "groups" in tree_options:
+        raise TypeError("The groups of a hierarchy are its articles: pass them as study=.")
     for name in tree_options:
         require_known(name, [field.name for field in fields(TreeOptions)], "tree option")
     options = TreeOptions(**tree_options)
@@ -75,8 +85,11 @@ def machine_hoh(
     if start is not None and (not isinstance(start, Hierarchy) or start._growth is not None):
         raise TypeError("start must be a hierarchy from expert_hoh.")
     defaults = start._evidence.given if start else {}
-    given = with_defaults(defaults, response=response, verdicts=verdicts, weights=weights, study=study)
-    tests = Evidence.of(evidence, **given)
+    roles = {"weights": weights, "study": study, "blocks": blocks, "covariates": covariates}
+    given = with_defaults(defaults, response=response, verdicts=verdicts, **roles)
+    tests = Evidence.of(
+        evidence, given, [*as_list(attributes), *as_list(keep), *defaults.get("contexts", ())]
+    )
     if start:
         tests.require_same_tests(start._evidence, "The evidence and the expert's hierarchy")
     if (tests.verdicts == tests.verdicts[0]).all():
@@ -86,4 +99,5 @@ def machine_hoh(
         )
     selection = Selection.of(tests, attributes, exclude, keep, multivalued, options.min_samples_leaf)
     growth = Growth(selection, options, seed_of(random_state), start._nodes if start else ())
-    return Hierarchy(tests, growth.grow(tests, None, n_jobs, progress), start._steps if start else (), growth)
+    nodes, readers = growth.grow(tests, None, n_jobs, progress), stated_readers(multivalued, tests.table)
+    return Hierarchy(tests, nodes, start._steps if start else (), growth, readers, growth.seed, n_jobs)

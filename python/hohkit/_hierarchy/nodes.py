@@ -13,9 +13,9 @@ from hohkit._core import Trees
 from hohkit._parallel import Runner
 
 from .attributes import Attribute
+from .cells import NOT_REPORTED
 from .evidence import VERDICTS, Evidence
 from .shares import shares_with_intervals
-from .spelling import NOT_REPORTED
 
 MISSING = -1
 
@@ -109,7 +109,7 @@ def node_table(nodes: Sequence[Node], evidence: Evidence) -> pd.DataFrame:
             counts[number] = np.bincount(evidence.verdicts.take(node.rows), minlength=3)
         if number:
             counts[node.parent] += counts[number]
-    shares = shares_with_intervals(evidence, [node.rows for node in nodes], counts)
+    shares, n_articles = shares_with_intervals(evidence, [node.rows for node in nodes], counts)
     table = {
         "id": np.arange(len(nodes)),
         "parent": [node.parent for node in nodes],
@@ -124,7 +124,7 @@ def node_table(nodes: Sequence[Node], evidence: Evidence) -> pd.DataFrame:
         "not_reported": [node.n_missing for node in nodes],
     }
     if evidence.articles is not None:
-        table["articles"] = [len(pd.unique(evidence.articles[node.rows])) for node in nodes]
+        table["articles"] = n_articles
     for position, verdict in enumerate(VERDICTS):
         for name, values in zip(("share", "low", "high"), shares[:, position].T, strict=True):
             table[f"{verdict}_{name}"] = values

@@ -10,15 +10,17 @@ import numpy as np
 import pandas as pd
 
 from hohkit._checks import require_integer, require_known
+from hohkit._data.spelling import level_keys, tidy
 from hohkit._files import PathLike
+from hohkit._identifiers import source_of
 
-from .attributes import Attribute, Binned, Listed, Named, listed_values, read_attribute
+from .attributes import Attribute, Binned, Listed, Named, Ticked, listed_spellings, read_attribute
+from .cells import NOT_REPORTED, Cells, alphabetical, look_up
 from .evidence import as_list, column_of
 from .lists import ListReader
 from .nodes import MISSING
-from .spelling import NOT_REPORTED, Cells, key, tidy
 
-_FILE_KEYS = ("response", "weights", "study", "verdicts", "levels")
+_FILE_KEYS = ("response", "weights", "study", "blocks", "covariates", "verdicts", "levels")
 _LEVEL_KEYS = ("attribute", "merge", "bins", "labels", "includes", "under")
 _MOST_UNBINNED_NUMBERS = 12
 _DEFAULT_BINS = 3
@@ -59,6 +61,17 @@ def steps_of(levels: Any, table: pd.DataFrame, response: Hashable) -> tuple[Step
     return tuple(_step(entry, table, response) for entry in entries)
 
 
+def context_columns(levels: Any) -> list[Hashable]:
+    """The columns that the levels name as contexts. A column of articles stays one, though it is a level."""
+    names = []
+    for entry in [levels] if isinstance(levels, Mapping) else as_list(levels):
+        level = entry if isinstance(entry, Mapping) else {"attribute": entry}
+        names += [name] if source_of(name := level.get("attribute")) is None else []
+        if isinstance(under := level.get("under"), Mapping):
+            names += [name for below in under.values() for name in context_columns(below)]
+    return names
+
+
 def _step(entry: Any, table: pd.DataFrame, response: Hashable) -> Step:
     level = entry if isinstance(entry, Mapping) else {"attribute": entry}
     for name in level:
@@ -69,12 +82,13 @@ def _step(entry: Any, table: pd.DataFrame, response: Hashable) -> Step:
     if column.name == response:
         raise ValueError(f"Column {response!r} holds the verdicts, so it cannot also be a level.")
     attribute = _attribute(column, level)
-    branches = {key(name): code for code, name in enumerate(attribute.type.levels)} | {NOT_REPORTED: MISSING}
+    branches = {str(name): code for code, name in enumerate(attribute.type.levels)}
+    branches[NOT_REPORTED] = len(branches) - 1 if isinstance(attribute, Ticked) else MISSING
     under = {}
     for name, below in _mapping(level, "under", "the levels below it").items():
-        if key(name) not in branches:
-            require_known(name, [*attribute.type.levels, NOT_REPORTED], f"{column.name} branch")
-        under[branches[key(name)]] = steps_of(below, table, response)
+        if (branch := look_up([name], branches)[0]) is None:
+            require_known(name, branches, f"{column.name} branch")
+        under[branch or 0] = steps_of(below, table, response)
     return Step(attribute, under)
 
 
@@ -104,10 +118,10 @@ def _each_value(column: pd.Series, measured: Attribute) -> Named:
 def _listed(column: pd.Series, value: Any) -> Listed:
     cells = Cells.of(column)
     reader = ListReader(column.name)
-    values = {key(name): name for name in listed_values(cells, reader)}
-    if key(value) not in values:
-        require_known(tidy(value), list(values.values()), f"{column.name} value")
-    return next(Listed.each_of(cells, reader, [values[key(value)]]))
+    usual = listed_spellings(cells, reader)
+    if (found := look_up([value], usual)[0]) is None:
+        require_known(tidy(value), alphabetical(usual.values()), f"{column.name} value")
+    return next(Listed.each_of(cells, reader, [str(found)]))
 
 
 def _binned(attribute: Attribute, bins: Any, labels: Any) -> Binned:
@@ -129,7 +143,7 @@ def _binned(attribute: Attribute, bins: Any, labels: Any) -> Binned:
         cuts = cuts[:-1] if len(cuts) > 1 and cuts[-1] == known.max() else cuts
     if labels is not None:
         labels = [tidy(label) for label in as_list(labels)]
-        if not len(labels) == len({*map(key, labels)}) == len(cuts) + 1:
+        if not len(labels) == len({*level_keys(labels)}) == len(cuts) + 1:
             raise ValueError(f"{name!r} has {len(cuts) + 1} bins, so it needs as many different labels.")
     return Binned.of(attribute, cuts, labels)
 

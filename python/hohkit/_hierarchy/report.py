@@ -8,7 +8,8 @@ from hohkit._report import Figure, Link, Printed, Report, Section, Table
 
 from . import wording
 from .evidence import VERDICTS
-from .gaps import fits_a_map, gap_table, uncounted_text
+from .findings import findings, leading_p_value
+from .gaps import fits_a_map
 
 if TYPE_CHECKING:
     from .result import Hierarchy
@@ -23,29 +24,31 @@ def report_of(hierarchy: "Hierarchy", stability: "Stability | None") -> Report:
     kind = (
         "Expert-led" if growth is None else "Expert-led and machine-grown" if growth.start else "Machine-led"
     )
-    findings, notes, sections = wording.findings(hierarchy), [*hierarchy.notes], list(_sections(hierarchy))
+    found, notes, sections = findings(hierarchy, stability), [*hierarchy.notes], list(_sections(hierarchy))
     settings = settings_of(hierarchy)
     if stability is not None:
         part = stability.report()
-        findings += part.findings
+        found += part.findings
         notes += part.notes
         sections[1:1] = part.sections
         methods += " " + stability.methods()
         settings = {**part.settings, **settings}
     return Report(
         f"{kind} hierarchy of hypotheses",
-        findings,
+        found,
         notes,
         [*sections, Section("Methods", [methods])],
         settings,
         {"methods": methods, "left_out": hierarchy.left_out},
+        leading_p_value(hierarchy),
     )
 
 
 def settings_of(hierarchy: "Hierarchy") -> dict[str, Any]:
     evidence, growth = hierarchy._evidence, hierarchy._growth
     columns = {"response": evidence.response, "weights": evidence.weighted_by, "study": evidence.study}
-    return columns | (growth.settings() if growth else {})
+    columns |= {role: names for role, names in evidence.design.settings().items() if role != "groups"}
+    return columns | (growth.settings() if growth else {"seed": hierarchy._seed})
 
 
 def studies_table(hierarchy: "Hierarchy") -> Table:
@@ -77,6 +80,12 @@ def _sections(hierarchy: "Hierarchy") -> Iterator[Section]:
         formats=dict.fromkeys(_SHARES, ".0%"),
     )
     yield Section("Hierarchy", [Printed(wording.outline_of(hierarchy)), picture, table])
+    if len(tested := hierarchy.branch_tests):
+        why = "Each branch's support against that of all other tests. The p-values allow for their number."
+        tested.insert(1, "rule", nodes["rule"].to_numpy()[tested["node"]])
+        yield Section(
+            "Tests of the branches", [why, Table(tested, key="branch_tests", headings={"p_value": "p"})]
+        )
     if len(hierarchy.runner_ups):
         why = (
             "The attributes that came closest in each node. One with a "
@@ -86,14 +95,14 @@ def _sections(hierarchy: "Hierarchy") -> Iterator[Section]:
             "Runner-ups", [why, Table(hierarchy.runner_ups, key="runner_ups", headings={"p_value": "p"})]
         )
     try:
-        found = hierarchy._combinations()
+        crossing = hierarchy._crossing()
     except ValueError as error:
         yield Section("Gaps", [str(error)])
         return
     # With one attribute of the machine's, the leaves already say it all.
-    if found and (hierarchy._steps or len(found[0].path) > 1):
+    if (found := crossing.combinations) and (hierarchy._steps or len(found[0].path) > 1):
         title = f"Combinations with fewer than {_FEW_TESTS} tests"
-        printed, uncounted = 10 if hierarchy._steps else 0, uncounted_text(found, len(studies.frame))
-        gaps = Table(gap_table(found, _FEW_TESTS), title, caption=uncounted, key="gaps", printed=printed)
+        printed, uncounted = 10 if hierarchy._steps else 0, crossing.caption()
+        gaps = Table(crossing.gaps(_FEW_TESTS), title, caption=uncounted, key="gaps", printed=printed)
         drawn = [Figure(hierarchy.plot_gaps)] if fits_a_map(found) else []
         yield Section("Gaps", [*drawn, gaps, Printed(uncounted if printed and len(gaps.frame) else "")])

@@ -14,13 +14,17 @@ from hohkit._report import Report, Reportable, as_data, as_text
 from hohkit._saved import Saved
 
 from . import wording
+from .axes import Readers
 from .cautions import cautions
+from .contrasts import branch_tests
+from .doubts import quick_stability
 from .evidence import Evidence, as_table, column_of
-from .gaps import Combination, combinations, gap_table, steps_of_splits
+from .gaps import Crossing, steps_of_splits
 from .nodes import Node, node_table, route
 from .plan import Step, steps_of
 from .report import report_of
-from .stability import Stability, stability_of
+from .stability import SAMPLE_FRACTION, Stability, stability_of
+from .upgrade import upgrade
 
 if TYPE_CHECKING:
     from hohkit._figures import Picture
@@ -34,14 +38,27 @@ class Hierarchy(Saved, Reportable):
     Printing it shows the findings, the outline and the notes.
     """
 
+    # For hierarchies that were saved without them.
+    _readers: Readers = None
+    _seed: int = 0
+    _n_jobs: int | None = -1
+
     def __init__(
         self,
         evidence: Evidence,
         nodes: list[Node],
         steps: Sequence[Step] = (),
         growth: "Growth | None" = None,
+        readers: Readers = None,
+        seed: int = 0,
+        n_jobs: int | None = -1,
     ) -> None:
         self._evidence, self._nodes, self._steps, self._growth = evidence, nodes, steps, growth
+        self._readers, self._seed, self._n_jobs = readers, seed, n_jobs
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        upgrade(self)
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
@@ -68,6 +85,17 @@ class Hierarchy(Saved, Reportable):
             for trial in node.trials[node.split is not None :][:3]
         ]
         return pd.DataFrame(rows, columns=["node", "attribute", "statistic", "p_value"])
+
+    @property
+    def branch_tests(self) -> pd.DataFrame:
+        """For each of an expert's branches that could be tested, whether its support differs from the rest.
+
+        The columns are ``node``, whether support is ``higher`` there, and ``p_value``, which allows for the
+        number of branches and for articles. The machine's branches were chosen for their contrast, so a
+        hierarchy with any of them has no rows here: see the ``p_value`` of `nodes`.
+        """
+        by_expert = self._steps and not any(node.split for node in self._nodes)
+        return self._branch_tests.copy() if by_expert else pd.DataFrame(columns=["node", "higher", "p_value"])
 
     @cached_property
     def notes(self) -> list[str]:
@@ -111,14 +139,15 @@ class Hierarchy(Saved, Reportable):
         Returns
         -------
         DataFrame
-            A column for each attribute, and ``n``. A test that does not report one of them is not counted.
+            A column for each attribute, and ``n``. A test counts for each value that its cell lists, and not
+            at all if it leaves an attribute unreported. Where an attribute was never coded, there is no gap.
         """
-        return gap_table(self._combinations(levels), require_integer("fewer_than", fewer_than, 1))
+        return self._crossing(levels).gaps(require_integer("fewer_than", fewer_than, 1))
 
     def stability(
         self,
         resamples: int = 1000,
-        sample_fraction: float = 0.632,
+        sample_fraction: float = SAMPLE_FRACTION,
         *,
         random_state: Any = 0,
         n_jobs: int | None = -1,
@@ -137,7 +166,7 @@ class Hierarchy(Saved, Reportable):
         n_jobs : int, default -1
         progress : bool, default True
         """
-        return stability_of(self, resamples, sample_fraction, random_state, n_jobs, progress)
+        return stability_of(self, resamples, sample_fraction, random_state, n_jobs, progress, self._growth)
 
     def methods(self) -> str:
         """A paragraph for a manuscript, written from the settings that were used."""
@@ -165,7 +194,7 @@ class Hierarchy(Saved, Reportable):
         from .pictures.gap_map import plot_gaps
 
         fewer_than = require_integer("fewer_than", fewer_than, 1)
-        return plot_gaps(self._combinations(levels), self._evidence.n_rows, fewer_than, path)
+        return plot_gaps(self._crossing(levels), fewer_than, path)
 
     def to_csv(self, path: PathLike) -> None:
         """Write `nodes` for a spreadsheet."""
@@ -186,8 +215,17 @@ class Hierarchy(Saved, Reportable):
     def __repr__(self) -> str:
         return as_text(self.report())
 
-    def _combinations(self, levels: Any = None) -> list[Combination]:
+    # These two are worked out only when a headline is asked for.
+    @cached_property
+    def _branch_tests(self) -> pd.DataFrame:
+        return branch_tests(self._evidence, self._nodes, self._seed, self._n_jobs)
+
+    @cached_property
+    def _quick_stability(self) -> Stability | None:
+        return quick_stability(self)
+
+    def _crossing(self, levels: Any = None) -> Crossing:
         evidence = self._evidence
         if levels is None:
-            return combinations(self._steps or steps_of_splits(self._nodes), evidence.n_rows)
-        return combinations(steps_of(levels, evidence.table, evidence.response), evidence.n_rows)
+            return Crossing(self._steps or steps_of_splits(self._nodes), evidence.n_rows, self._readers)
+        return Crossing(steps_of(levels, evidence.table, evidence.response), evidence.n_rows, self._readers)

@@ -7,17 +7,21 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._identifiers import IDENTIFIER, article_columns, identifier_columns
+from hohkit._data.articles import counts_along
+from hohkit._data.roles import is_context
+from hohkit._identifiers import IDENTIFIER, identifier_columns, is_label, names_articles, source_of
 
 from .attributes import Attribute, Listed, Named, is_textual, listed_values, read_attribute
+from .cells import Cells
 from .evidence import Evidence, as_list, column_of
 from .lists import ListReader
-from .restating import is_result
-from .spelling import Cells
+from .restating import result_columns
 
-EMPTY, CONSTANT, RESULT = "empty", "constant", "restates the verdict"
+EMPTY, CONSTANT, MANY_LEVELS = "empty", "constant", "too many levels"
 
 _MOST_LISTED_VALUES = 200
+# The core's limits, where tests are shuffled within strata: on levels, and on levels times tests.
+_MOST_LEVELS, _MOST_CELLS = 500, 2**27
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,9 @@ class Selection:
         cls, evidence: Evidence, names: Any, exclude: Any, keep: Any, multivalued: Any, fewest_tests: float
     ) -> Self:
         """A listed value becomes an attribute if at least `fewest_tests` name it."""
-        table, roles = evidence.table, (evidence.response, evidence.weighted_by, evidence.study)
+        table, roles = evidence.table, [evidence.response, evidence.weighted_by, *evidence.adjusted_for]
+        if "groups" not in evidence.design.guessed:
+            roles.append(evidence.study)
         named, excluded, kept = (_columns(each, table) for each in (names, exclude, keep))
         chosen = [name for name in table.columns if name not in roles] if names is None else named
         if evidence.response in chosen:
@@ -41,11 +47,11 @@ class Selection:
         if not chosen and names is not None:
             raise ValueError("attributes is empty. Name at least one column, or leave it out to use all.")
         chosen = [name for name in chosen if name not in excluded]
-        detecting = isinstance(multivalued, str) and multivalued == "auto"
-        readers = {} if detecting else _stated_readers(multivalued, table)
+        readers = stated_readers(multivalued, table)
+        articles = [name for name in chosen if name not in named + kept and _marks_articles(name, evidence)]
         attributes: dict[Hashable, list[Attribute]] = {}
-        left_out: dict[Hashable, str] = {}
-        for name in chosen:
+        left_out = dict.fromkeys(articles, IDENTIFIER)
+        for name in (name for name in chosen if name not in articles):
             column = table[name]
             cells = Cells.of(column) if is_textual(column) else None
             whole = read_attribute(column, cells)
@@ -53,18 +59,26 @@ class Selection:
             if not len(known) or known.min() == known.max():
                 left_out[name] = CONSTANT if len(known) else EMPTY
                 continue
-            reader = readers.get(name)
-            if cells and detecting and whole.type.kind == "category":
+            reader = (readers or {}).get(name)
+            if cells and readers is None and whole.type.kind == "category":
                 reader = ListReader.detect(name, cells.texts)
             listed = _listed(cells, reader, fewest_tests) if cells and reader else []
             attributes[name] = listed or [whole]
         unasked = [name for name in attributes if name not in named + kept]
         left_out |= {
-            name: RESULT for name in unasked if any(is_result(a, evidence.verdicts) for a in attributes[name])
+            name: IDENTIFIER
+            for name in unasked
+            if names_articles(table[name]) or _numbers_tests(table[name], evidence)
         }
-        left_out |= {name: IDENTIFIER for name in article_columns(table) if name in unasked}
-        if suspects := [name for name in unasked if _may_identify(attributes[name], name in readers)]:
+        if suspects := [name for name in unasked if _may_identify(attributes[name], name in (readers or ()))]:
             left_out |= identifier_columns(table[suspects])
+        if evidence.design or evidence.weights is not None:
+            most = min(_MOST_LEVELS, _MOST_CELLS // evidence.n_rows)
+            wide = [name for name in unasked if name not in left_out and attributes[name][0].n_levels > most]
+            left_out |= dict.fromkeys(wide, MANY_LEVELS)
+        candidates = [each for name in attributes if name not in left_out for each in attributes[name]]
+        results = result_columns(candidates, evidence.verdicts)
+        left_out |= {name: why for name, why in results.items() if name in unasked}
         usable = [each for name in attributes if name not in left_out for each in attributes[name]]
         return cls(usable, {name: left_out[name] for name in chosen if name in left_out})
 
@@ -80,7 +94,31 @@ def _columns(names: Any, table: pd.DataFrame) -> list[Hashable]:
     return list(dict.fromkeys(column_of(table, name).name for name in as_list(names)))
 
 
-def _stated_readers(multivalued: Any, table: pd.DataFrame) -> dict[Hashable, ListReader]:
+def _marks_articles(name: Hashable, evidence: Evidence) -> bool:
+    """A year that helps to name the articles, or a measure that each of them has, is a context as well."""
+    articles = evidence.design.groups
+    if articles is None or name not in articles.columns[:1]:
+        return False
+    column = evidence.table[name]
+    if column.dtype.kind not in "iuf" or source_of(name) is not None or is_label(name):
+        return True
+    return bool(column.dropna().is_monotonic_increasing)
+
+
+def _numbers_tests(column: pd.Series, evidence: Evidence) -> bool:
+    """1, 2, 3 along the tests of each article. In articles of one size, these may as well be its doses."""
+    articles = evidence.design.groups
+    if not (articles and articles.repeats) or column.dtype.kind not in "iuf" or is_context(column.name):
+        return False
+    if np.ptp(articles.sizes) == 0 and not str(column.name).lower().endswith(("id", "no", "nr", "number")):
+        return False
+    return counts_along(articles, column.to_numpy(float, na_value=np.nan))
+
+
+def stated_readers(multivalued: Any, table: pd.DataFrame) -> dict[Hashable, ListReader] | None:
+    """None where lists are to be detected."""
+    if isinstance(multivalued, str) and multivalued == "auto":
+        return None
     separators: dict[Hashable, Any] = dict.fromkeys(
         _columns(None if multivalued is False else multivalued, table)
     )
@@ -105,5 +143,5 @@ def _may_identify(found: list[Attribute], stated: bool) -> bool:
     """Combinations of a few listed values seldom repeat, but they identify nothing."""
     first = found[0]
     return not (
-        stated or isinstance(first, Listed) or (isinstance(first, Named) and len(first.positions) < 3)
+        stated or isinstance(first, Listed) or (isinstance(first, Named) and len(first.type.levels) < 3)
     )

@@ -11,37 +11,51 @@ from .evidence import Evidence
 _Z = NormalDist().inv_cdf(0.975)
 
 
-def shares_with_intervals(evidence: Evidence, nodes: Sequence[np.ndarray], counts: np.ndarray) -> np.ndarray:
-    """By node and verdict: the weighted share, and Wilson's interval for the effective number of tests."""
+def shares_with_intervals(
+    evidence: Evidence, nodes: Sequence[np.ndarray], counts: np.ndarray
+) -> tuple[np.ndarray, list[int]]:
+    """By node and verdict: the weighted share, and Wilson's interval for the effective number of tests.
+
+    Also each node's number of articles, if they are known.
+    """
     totals = counts if evidence.weights is None else np.array([evidence.totals(rows) for rows in nodes])
     shares = totals / totals.sum(axis=1, keepdims=True)
-    size = np.array([_size(evidence, rows, each) for rows, each in zip(nodes, shares, strict=True)])
+    size, n_articles = np.empty_like(shares), []
+    for number, rows in enumerate(nodes):
+        weights = None if evidence.weights is None else evidence.weights[rows]
+        size[number] = len(rows) if weights is None else _effective_size(weights)
+        if evidence.articles is not None:
+            cells = _by_article(evidence.articles.take(rows), evidence.verdicts.take(rows), weights)
+            size[number] = _size_given_articles(cells, shares[number], size[number])
+            n_articles.append(cells.shape[1])
     centre = (shares + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     reach = _Z * np.sqrt(shares * (1 - shares) / size + (_Z / (2 * size)) ** 2) / (1 + _Z**2 / size)
-    return np.dstack([shares, np.clip(centre - reach, 0, shares), np.clip(centre + reach, shares, 1)])
+    low, high = np.clip(centre - reach, 0, shares), np.clip(centre + reach, shares, 1)
+    return np.dstack([shares, low, high]), n_articles
 
 
-def _size(evidence: Evidence, rows: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    weights = None if evidence.weights is None else evidence.weights[rows]
-    size = np.full(3, len(rows) if weights is None else _effective_size(weights), float)
-    if evidence.articles is None:
-        return size
-    articles = pd.factorize(evidence.articles[rows])[0]
-    cells = np.bincount(3 * articles + evidence.verdicts[rows], weights, 3 * (articles.max() + 1))
-    return _size_given_articles(cells.reshape(-1, 3), shares, size)
+def _by_article(articles: np.ndarray, verdicts: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Verdicts by the articles that occur: the weight of their tests."""
+    steps = np.diff(articles, prepend=articles[0])
+    # Most tables keep an article's tests together, which spares the hashing.
+    numbers = (steps > 0).cumsum() if steps.min() >= 0 else pd.factorize(articles)[0]
+    count = numbers.max() + 1
+    return np.bincount(count * verdicts + numbers, weights, 3 * count).reshape(3, count).astype(float)
 
 
 def _effective_size(weights: np.ndarray) -> float:
     """Kish's: the number of equal weights that would be as precise."""
     weights = weights / weights.max()
-    return float(weights.sum() ** 2 / (weights**2).sum())
+    return float(weights.sum() ** 2 / (weights @ weights))
 
 
 def _size_given_articles(cells: np.ndarray, shares: np.ndarray, if_independent: np.ndarray) -> np.ndarray:
     """From the spread between articles: at most every test counts, and at least every article."""
-    article_weights, n_articles = cells.sum(axis=1), len(cells)
+    article_weights, n_articles = cells.sum(axis=0), cells.shape[1]
     if_agreeing = _effective_size(article_weights)
-    residuals = (cells - np.outer(article_weights, shares)) / article_weights.sum()
-    variance = (residuals**2).sum(axis=0) * n_articles / max(n_articles - 1, 1)
+    residuals = cells - np.outer(shares, article_weights)
+    variance = (
+        np.vecdot(residuals, residuals) / article_weights.sum() ** 2 * n_articles / max(n_articles - 1, 1)
+    )
     measured = np.divide(shares * (1 - shares), variance, out=np.zeros(3), where=variance > 1e-12)
     return np.clip(measured, if_agreeing, if_independent)

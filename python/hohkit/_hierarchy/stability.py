@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 # Two cuts of one attribute are the same split if they send this share of a node's tests the same way.
 _SAME_SPLIT = 0.9
 
+SAMPLE_FRACTION = 0.632
 _MOST_RESAMPLES = 100_000
 _MOST_TESTS_COMPARED = 500
 _MOST_LEVELS, _MOST_QUOTED = 4, 8
@@ -161,8 +162,9 @@ def stability_of(
     random_state: Any,
     n_jobs: int | None,
     progress: bool,
+    growth: Growth | None,
 ) -> Stability:
-    growth, nodes, evidence = hierarchy._growth, hierarchy._nodes, hierarchy._evidence
+    nodes, evidence = hierarchy._nodes, hierarchy._evidence
     used = dict.fromkeys(node.attribute for node in nodes if node.attribute and (node.split or not growth))
     # An expert's levels never change, so the question is how often the machine would split by them.
     growth = growth or Growth(Selection(list(used), {}), TreeOptions(), 0)

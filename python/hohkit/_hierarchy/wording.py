@@ -1,17 +1,16 @@
-"""A hierarchy in words: its outline, its findings, and a paragraph of methods."""
+"""A hierarchy in words: its outline, and a paragraph of methods."""
 
 from collections.abc import Iterator
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from hohkit import _core
 from hohkit._conditions import counted, outline, p_text, series, split_text
+from hohkit._data.spelling import level_keys
 
 from .attributes import Attribute, Binned, Listed, Named
-from .cautions import restating_columns
+from .contrasts import FEWEST_TESTS
 from .evidence import VERDICTS, Evidence
-from .nodes import rules
-from .selection import RESULT
+from .restating import RESULT, STATISTIC
 
 if TYPE_CHECKING:
     from .growth import Growth
@@ -49,58 +48,11 @@ def outline_of(hierarchy: "Hierarchy") -> str:
     return f"{outline([node.parent for node in hierarchy._nodes], entries)}\n\n{key}"
 
 
-def findings(hierarchy: "Hierarchy") -> list[str]:
-    table, evidence = hierarchy.nodes, hierarchy._evidence
-    shares = series(f"{table[f'{verdict}_share'].iloc[0]:.0%} {verdict}" for verdict in VERDICTS)
-    overall = f"{_body(hierarchy)}: {shares}{'' if evidence.weights is None else ', by weight'}."
-    found = [f"{overall} {_machine_finding(hierarchy, hierarchy._growth)}" if hierarchy._growth else overall]
-    used = dict.fromkeys(node.attribute for node in hierarchy._nodes if node.attribute)
-    if restating := restating_columns(used, evidence):
-        found[0] += f" But a split by {series(restating)} may only restate the verdicts."
-    return [*found, *_extremes(hierarchy)]
-
-
-def _extremes(hierarchy: "Hierarchy") -> Iterator[str]:
-    """The leaves that stand out most, judged by their intervals so that a few tests cannot win by luck."""
-    leaves, overall = hierarchy.nodes[hierarchy.nodes["leaf"]], hierarchy.nodes["supported_share"][0]
-    lead, where = (leaves["supported_share"] - overall).round(9), rules(hierarchy._nodes, MOST_LEVELS)
-    strongest = leaves[lead > 0].nlargest(1, "supported_low").itertuples()
-    weakest = leaves[lead < 0].nsmallest(1, "supported_high").itertuples()
-    for word, row in [*product(["above"], strongest), *product(["below"], weakest)]:
-        tests = f"the {counted(row.n, 'test')} of [{row.id}] {where[row.id]}"
-        yield f"Most clearly {word} average: {support_text(row)} in {tests}."
-
-
-def _body(hierarchy: "Hierarchy") -> str:
-    articles = hierarchy._evidence.articles
-    source = "" if articles is None else f" from {counted(articles.max() + 1, 'article')}"
-    return counted(hierarchy._evidence.n_rows, "test") + source
-
-
-def _machine_finding(hierarchy: "Hierarchy", growth: "Growth") -> str:
-    within = " within the expert's leaves" if growth.start else ""
-    first: dict[Any, float] = {}
-    for node in sorted(hierarchy._nodes, key=lambda node: node.depth):
-        if node.split:
-            first.setdefault(node.split.attribute.column, node.split.p_value)
-    if first:
-        return (
-            f"The verdicts differ{within} by {series(f'{name} ({p_text(p)})' for name, p in first.items())}."
-        )
-    trials = [node.trials[0] for node in hierarchy._nodes if node.trials]
-    if trials:
-        closest = min(trials, key=lambda trial: trial.p_value)
-        name, alpha = closest.attribute.name, growth.options.alpha
-        if closest.p_value < alpha:
-            return f"No split{within}: {name} passes the test, but no cut leaves enough tests on both sides."
-        return f"No split{within} at alpha = {alpha:g}. The closest is {name}, {p_text(closest.p_value)}."
-    if not growth.selection.attributes:
-        return "No split: no column can serve as an attribute."
-    if hierarchy._evidence.n_rows < growth.options.min_samples_split:
-        return f"No split: it takes at least {growth.options.min_samples_split:g} tests to look for one."
-    if growth.options.max_depth == 0:
-        return "No split: max_depth is 0."
-    return f"No split: no attribute has enough tests on both sides of a cut{within}."
+def body_text(evidence: Evidence) -> str:
+    articles = evidence.design.groups
+    return counted(evidence.n_rows, "test") + (
+        f" from {counted(len(articles), 'article')}" if articles else ""
+    )
 
 
 def methods(hierarchy: "Hierarchy") -> str:
@@ -110,7 +62,7 @@ def methods(hierarchy: "Hierarchy") -> str:
 def _method_sentences(hierarchy: "Hierarchy") -> Iterator[str]:
     evidence, growth = hierarchy._evidence, hierarchy._growth
     yield (
-        f"We arranged {_body(hierarchy)}, each classed as supported, inconsistent or questioned, in a "
+        f"We arranged {body_text(evidence)}, each classed as supported, inconsistent or questioned, in a "
         f"hierarchy of hypotheses (Ryo, Jeschke, Rillig and Heger 2020) with hohkit {_core.__version__}."
     )
     for count, lack in (
@@ -128,6 +80,13 @@ def _method_sentences(hierarchy: "Hierarchy") -> Iterator[str]:
         )
     if growth:
         yield from _growth_sentences(hierarchy, growth)
+    if chosen:
+        yield (
+            f"We compared the share of support in each branch of at least {FEWEST_TESTS} tests with that "
+            f"in all other tests by a permutation test (seed {hierarchy._seed}), adjusted for the number "
+            "of branches (Westfall and Young's method)."
+        )
+    yield from _design_sentences(evidence)
     if evidence.weights is not None:
         yield f"Shares of verdicts were weighted by {evidence.weighted_by}."
     reasons = ["unequal weights"] * (evidence.weights is not None)
@@ -142,7 +101,9 @@ def _level_text(attribute: Attribute) -> str:
         return (
             f"{attribute.name} (cut at {series(attribute.measured.type.text(cut) for cut in attribute.cuts)})"
         )
-    if isinstance(attribute, Named) and len(attribute.positions) > len(levels):
+    if isinstance(attribute, Named) and len({*attribute.positions.values()}) < len(
+        {*level_keys(attribute.positions)}
+    ):
         return f"{attribute.name} (merged into {series(levels)})"
     return str(attribute.name)
 
@@ -156,6 +117,8 @@ def _growth_sentences(hierarchy: "Hierarchy", growth: "Growth") -> Iterator[str]
     )
     if results := growth.selection.left_out_as(RESULT):
         yield f"We left out {series(results)}, which all but restated the verdicts."
+    if statistics := growth.selection.left_out_as(STATISTIC):
+        yield f"We left out {series(statistics)}, which measured the tests' results and not their contexts."
     if lists := dict.fromkeys(
         each.column for each in growth.selection.attributes if isinstance(each, Listed)
     ):
@@ -189,13 +152,32 @@ def _test_sentences(evidence: Evidence, growth: "Growth") -> Iterator[str]:
     )
     adjusted = f"adjusted for the number of attributes{adjustment}{leaves}"
     yield f"P-values were {adjusted if options.adjust else 'not adjusted for the number of attributes'}."
+
+
+def _design_sentences(evidence: Evidence) -> Iterator[str]:
+    design = evidence.design
     if evidence.weights is not None:
         yield (
             f"Tests counted in proportion to {evidence.weighted_by}, and were "
             "compared within strata of similar weight."
         )
-    if evidence.articles is not None:
+    if design.groups and design.groups.repeats:
         yield (
             f"As the tests of one article ({evidence.study}) are not independent, articles were compared "
             "with articles of similar size, and tests only with tests of the same article."
+        )
+    else:
+        yield (
+            "Each test came from an article of its own."
+            if design.groups
+            else "Tests were taken as independent."
+        )
+    if unplaced := int(evidence.unplaced.sum()):
+        yield f"The {unplaced:,} tests that named no article counted as one, and entered no p-value."
+    if design.blocks:
+        yield f"Tests were only compared within each {design.blocks.name}."
+    if design.covariates is not None:
+        yield (
+            f"The verdicts were first regressed on {series(design.covariates.columns)}, and the residuals "
+            "compared among tests with similar fitted values."
         )

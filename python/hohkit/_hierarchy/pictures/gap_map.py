@@ -10,16 +10,17 @@ from hohkit._conditions import headed
 from hohkit._diagram import LINE, MARGIN, PAD
 from hohkit._figures import PALE, VERMILION, Picture, finish, styled
 from hohkit._files import PathLike
-from hohkit._hierarchy.gaps import Combination, Level, fits_a_map, uncounted_text
+from hohkit._hierarchy.cells import NOT_REPORTED
+from hohkit._hierarchy.gaps import Crossing, Level, fits_a_map
 
 _CELL_WIDTH, _SIDE_WIDTH, _LEAST_PAGE_WIDTH = 66.0, 150.0, 220.0
 _FILLS = VERMILION + "90", VERMILION + "30", "#EEEEEE"
 
 
 @styled
-def plot_gaps(found: Sequence[Combination], n_rows: int, fewer_than: int, path: PathLike | None) -> Picture:
+def plot_gaps(crossing: Crossing, fewer_than: int, path: PathLike | None) -> Picture:
     """The columns are the last level of each combination, and the rows are the others, nested."""
-    if not found:
+    if not (found := crossing.combinations):
         raise ValueError("There are no combinations to map. Name the attributes to cross, with levels=[...].")
     if not fits_a_map(found):
         raise ValueError(f"Cannot draw {len(found):,} combinations legibly. Use gaps() to list them.")
@@ -50,7 +51,7 @@ def plot_gaps(found: Sequence[Combination], n_rows: int, fewer_than: int, path: 
     *tops, bottom = accumulate(heights, initial=top)
     right = left + _CELL_WIDTH * len(columns)
     room = max(right - MARGIN, _LEAST_PAGE_WIDTH)
-    caption = diagram.wrapped(uncounted_text(found, n_rows), room)
+    caption = diagram.wrapped(crossing.caption(), room)
     figure, axes = diagram.page(room + 2 * MARGIN, bottom + LINE * (1 + len(caption)) + PAD + 2 * MARGIN)
 
     diagram.write(axes, (left + right) / 2, MARGIN, title, ha="center", weight="bold")
@@ -65,11 +66,10 @@ def plot_gaps(found: Sequence[Combination], n_rows: int, fewer_than: int, path: 
         axes.hlines([y for y, lines in zip(tops, labels, strict=True) if lines], x, left, PALE, lw=0.5)
     for each in found:
         x, row = left + _CELL_WIDTH * columns.index(each.path[-1]), rows.index(each.path[:-1])
-        fill = _FILLS[(each.n > 0) + (each.n >= fewer_than)]
+        fill = _FILLS[(each.n > 0) + (each.n >= fewer_than)] if each.reported else "white"
         axes.add_artist(Rectangle((x, tops[row]), _CELL_WIDTH, heights[row], fc=fill, ec="white", lw=1))
-        diagram.write(
-            axes, x + _CELL_WIDTH / 2, tops[row] + (heights[row] - LINE) / 2, [f"{each.n:,}"], ha="center"
-        )
+        text = f"{each.n:,}" if each.reported else NOT_REPORTED
+        diagram.write(axes, x + _CELL_WIDTH / 2, tops[row] + (heights[row] - LINE) / 2, [text], ha="center")
     names = "no tests", f"fewer than {fewer_than}", f"{fewer_than} or more"
     diagram.draw_legend(axes, dict(zip(names, _FILLS, strict=True)), MARGIN, bottom + MARGIN, room)
     diagram.write(axes, MARGIN, bottom + MARGIN + LINE + PAD, caption)
@@ -80,11 +80,11 @@ def _labels(
     levels: Sequence[Level | None], width: float, title_width: float = _SIDE_WIDTH
 ) -> tuple[list[str], list[list[str]]]:
     """The lines of a title, if the levels share their column, and of each level."""
-    names = {attribute.column for attribute, _ in filter(None, levels)}
+    names = {axis.attribute.column for axis, _ in filter(None, levels)}
 
     def text(level: Level) -> str:
-        value = level[0].type.levels[level[1]]
-        return str(value) if len(names) == 1 else headed(level[0].column, value)
+        value = level[0].levels[level[1]]
+        return str(value) if len(names) == 1 else headed(level[0].attribute.column, value)
 
     title = diagram.wrapped(str(*names), title_width, bold=True) if len(names) == 1 else []
     return title, diagram.wrapped_apart([text(level) if level else "" for level in levels], width)
