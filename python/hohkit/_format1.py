@@ -47,7 +47,8 @@ def _explanation(old: Attributes) -> Attributes:
     state |= {"design": None, "extracted": None, "ranked": found.ranked, "n_levels": found.n_levels}
     kept: Attributes = {field.name: getattr(found, field.name, None) for field in fields(Candidates)}
     kept |= {"core": (core := _core.Candidates(state)), "levels": Levels(found.levels.schema, levels)}
-    candidates = Candidates(**kept | {"n_rows": len(rows.values), "mean": float(rows.values.mean())})
+    kept |= {"n_rows": len(rows.values), "mean": float(rows.values.mean())}
+    candidates = Candidates(**kept)
 
     # Only figures that are plain counts of the rows are taken from today's selection.
     limits, resampled = selection.thresholds, old["settings"]["resamples"] is not None

@@ -88,3 +88,22 @@ def test_case_and_spaces_do_not_split_a_class():
         tree = hk.ConditionalTreeClassifier().fit(X, y)
     assert tree.classes_.tolist() == ["case", "control"]
     assert tree.score(X, y) == 1
+
+
+@pytest.mark.parametrize("tick", ["Y", "x", 1.0, True])
+def test_ticks_and_blanks_are_two_levels(tick):
+    ticked = np.arange(100) % 3 == 0
+    X = pd.DataFrame({"Tilled": [tick if done else None for done in ticked]})
+    assert hk.ConditionalTreeClassifier().fit(X, ticked).score(X, ticked) == 1
+    assert hk.independence_test(X, ticked)["p_value"][0] < 0.001
+
+
+def test_a_predictors_spellings_are_one_level_in_new_rows_too():
+    X = pd.DataFrame({"Place": ["North America"] * 30 + ["North-America"] * 3 + ["Europe"] * 40})
+    with pytest.warns(UserWarning, match="'North-America' as 'North America'"):
+        tree = hk.ConditionalTreeClassifier().fit(X, X["Place"] != "Europe")
+    assert tree.predict(pd.DataFrame({"Place": ["north america", "North-America", "Mars"]})).tolist() == [
+        True,
+        True,
+        False,
+    ]

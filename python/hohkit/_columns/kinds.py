@@ -1,16 +1,20 @@
 """The type of one column, and how its values become numbers and back."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from hohkit._checks import listing
+from hohkit._data.spelling import is_tick, level_keys, respelling_note, respellings
 
 Kind = Literal["number", "date", "duration", "boolean", "ordered", "category"]
 
 UNSEEN = -1.0
+BLANK = "(blank)"
 
 # By the names of `pandas.api.types.infer_dtype`.
 _KINDS: dict[str, Kind] = {
@@ -37,6 +41,10 @@ class ColumnType:
     kind: Kind = "number"
     levels: tuple[Any, ...] = ()
     timezone: Any = None
+    #: Other spellings of a level are that level.
+    loose: bool = False
+    #: A column of ticks, whose blanks are no gaps but the value 0, or the first level.
+    ticks: bool = False
 
     @classmethod
     def of(cls, values: pd.Series) -> Self:
@@ -47,8 +55,32 @@ class ColumnType:
             return cls(kind, tuple(sorted(values.dropna().unique())))
         return cls(kind, (False, True) if kind == "boolean" else (), getattr(values.dtype, "tz", None))
 
+    @classmethod
+    def as_meant(cls, values: pd.Series) -> Self:
+        """As `of`, but as the column was meant, where another library would take it to the letter."""
+        type_ = cls.of(values)
+        if isinstance(_unpacked(values).dtype, pd.CategoricalDtype):
+            return type_
+        if type_.kind == "category" and all(isinstance(level, str) for level in type_.levels):
+            changes = respellings(values)
+            if changes:
+                warnings.warn(respelling_note(values.name, changes), stacklevel=2)
+            type_ = replace(
+                type_, levels=tuple(level for level in type_.levels if level not in changes), loose=True
+            )
+        written = type_.levels if type_.kind == "category" else values.dropna().unique()
+        if len(written) == 1 and is_tick(written[0]) and values.isna().any():
+            return replace(
+                type_, levels=(BLANK, *written) if type_.kind == "category" else type_.levels, ticks=True
+            )
+        return type_
+
     def encode(self, values: pd.Series) -> np.ndarray:
         """Floats, with NaN for missing. A new level is `UNSEEN`, or missing where levels have an order."""
+        if self.ticks:
+            return np.nan_to_num(
+                replace(self, ticks=False).encode(values), nan=0.0, posinf=np.inf, neginf=-np.inf
+            )
         missing = (values := _unpacked(values)).isna().to_numpy()
         if missing.all():
             return np.full(len(values), np.nan)
@@ -74,11 +106,13 @@ class ColumnType:
 
     def _positions(self, values: pd.Series, missing: np.ndarray) -> np.ndarray:
         codes, present = pd.factorize(values)
-        known = {level: position for position, level in enumerate(self.levels)}
+        known: dict[Any, float] = {level: position for position, level in enumerate(self.levels)}
         unseen = UNSEEN if self.kind == "category" else np.nan
         if self.kind == "category" and (new := [level for level in present if level not in known]):
-            spelt = {level_text(level): position for level, position in known.items()}
-            known |= {level: spelt.get(level_text(level), unseen) for level in new}
+            keys = (level_keys if self.loose else partial(map, level_text))([*self.levels, *new])
+            spelt: dict[str, float] = {}
+            for at, (level, key) in enumerate(zip([*self.levels, *new], keys, strict=True)):
+                known.setdefault(level, spelt.setdefault(key, at if at < len(self.levels) else unseen))
         return np.where(
             missing, np.nan, np.array([known.get(level, unseen) for level in present], float)[codes]
         )

@@ -53,13 +53,14 @@ class Columns:
     values: Any
 
     @classmethod
-    def of(cls, X: Any) -> Self:
-        """Training rows, with the types read off them."""
+    def of(cls, X: Any, *, literal: bool = False) -> Self:
+        """Training rows, with the types read off them: as they were meant, or as other libraries do."""
         table = _as_table(X)
         if is_frame(X):
             _require_unique(table.columns)
         names = tuple(table.columns.tolist() if is_frame(X) else (f"x{j}" for j in range(table.shape[1])))
-        types = {j: ColumnType.of(table.iloc[:, j].rename(names[j])) for j in _not_numeric(table)}
+        read, special = (ColumnType.of, []) if literal else (ColumnType.as_meant, _ones_and_blanks(table))
+        types = {j: read(table.iloc[:, j].rename(names[j])) for j in [*_not_numeric(table), *special]}
         schema = Schema(names, is_frame(X), {j: type_ for j, type_ in types.items() if type_ != NUMBER})
         return cls(schema, _encoded(schema, table, allow_infinite=False).values)
 
@@ -133,6 +134,19 @@ def _not_numeric(table: Any) -> list[int]:
         return []
     dtypes = table.dtypes.tolist()
     return [j for j, dtype in enumerate(dtypes) if not (isinstance(dtype, np.dtype) and dtype.kind in "iuf")]
+
+
+def _ones_and_blanks(table: Any) -> list[int]:
+    """A frame's columns of floats that may be ticks. Its first rows rule out nearly all others."""
+    if not isinstance(table, pd.DataFrame):
+        return []
+    floats = np.flatnonzero(
+        [isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in table.dtypes.tolist()]
+    )
+    first = (
+        table.iloc[:20].to_numpy() if len(floats) == table.shape[1] else table.iloc[:20, floats].to_numpy()
+    )
+    return floats[((first == 1) | np.isnan(first)).all(axis=0)].tolist() if len(floats) else []
 
 
 def _encoded(schema: Schema, table: Any, allow_infinite: bool) -> Columns:

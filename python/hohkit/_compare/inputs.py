@@ -12,6 +12,7 @@ from hohkit._columns.frames import is_frame
 from hohkit._data.adjustment import Adjusted
 from hohkit._data.agreement import response_scores
 from hohkit._data.design import Design, Partition
+from hohkit._data.spelling import respelled
 from hohkit._training import Response
 
 from .sample import Sample
@@ -108,6 +109,7 @@ def _table(X: Any, columns: Columns) -> Any:
         return columns.values
     table = as_frame(X).copy(deep=False)
     for j, type_ in schema.types.items():
-        if type_.kind == "category":
-            table.isetitem(j, table.iloc[:, j].astype("category"))
+        if type_.kind == "category" and not type_.ticks:
+            column = table.iloc[:, j]
+            table.isetitem(j, (respelled(column) if type_.loose else column).astype("category"))
     return table

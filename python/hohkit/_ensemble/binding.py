@@ -80,7 +80,7 @@ def _has_levels(table: Any) -> bool:
 
 def _with_levels(table: Any, features: np.ndarray) -> Columns:
     """The user's columns, in which `features` have levels even if they hold numbers."""
-    columns = Columns.of(table)
+    columns = Columns.of(table, literal=True)
     schema = columns.schema
     retyped = {
         int(j): ColumnType.of(as_frame(table).iloc[:, j].astype("category"))

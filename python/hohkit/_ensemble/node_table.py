@@ -64,7 +64,7 @@ class TableModel(Model):
             table = as_frame(table).copy(deep=False)
             for j in positions[list(self.levels)]:
                 table.isetitem(j, table.iloc[:, j].astype("category"))
-        columns = Columns.of(table)
+        columns = Columns.of(table, literal=True)
         self._require_numbers(nodes, positions, columns)
         self._number_levels(nodes, positions, columns)
         nodes.feature = np.append(positions, -1)[nodes.feature]
