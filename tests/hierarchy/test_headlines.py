@@ -100,7 +100,7 @@ def test_a_split_that_seldom_returns_says_so(enemy_release, evidence):
     assert "by Comparison returns" not in headline(hoh)
     assert "unstable split by Asia" in hoh.report().findings[1]
     assert "in 30 subsamples" in hoh.report(hoh.stability(30)).findings[0]
-    assert "subsamples" not in headline(hk.machine_hoh(evidence))
+    assert "subsamples" not in headline(hk.machine_hoh(evidence)) + headline(hk.machine_hoh(halves(24)))
 
 
 def test_the_test_of_two_branches_is_fishers():

@@ -39,9 +39,12 @@ def quick_stability(hierarchy: "Hierarchy") -> Stability | None:
     ]
     work = hierarchy._evidence.n_rows * max(1, max(each.n_levels for each in attributes) / _MANY_LEVELS) ** 2
     count = np.clip(_MOST_TESTS_DRAWN // work, _FEWEST_SUBSAMPLES, _MOST_SUBSAMPLES)
-    quick = replace(
-        growth, selection=Selection(attributes, {}), options=replace(options, n_permutations=shuffles)
+    # Or a small node would seem unstable only because its subsamples are too small to be tested.
+    split, leaf = (
+        ceil(SAMPLE_FRACTION * size) for size in (options.min_samples_split, options.min_samples_leaf)
     )
+    options = replace(options, n_permutations=shuffles, min_samples_split=split, min_samples_leaf=leaf)
+    quick = replace(growth, selection=Selection(attributes, {}), options=options)
     return stability_of(hierarchy, int(count), SAMPLE_FRACTION, growth.seed, hierarchy._n_jobs, False, quick)
 
 
