@@ -176,6 +176,11 @@ def test_separators_within_a_value_are_left_alone():
     assert reader.split("Spread/Growth, size and or age") == ["Spread", "Growth, size and or age"]
 
 
+@pytest.mark.parametrize("cells", [["Insecta; Diptera", "Insecta; Odonata"], ["Y", "N", "N/A"]])
+def test_lineages_and_abbreviations_are_no_lists(cells):
+    assert ListReader.detect("Kind", cells) is None
+
+
 def test_all_stands_for_every_value():
     values = ["Asia", "Europe", "Antarctica"]
     texts = ["All continents", "all continents except asia and Antarctica", "All islands"]
@@ -229,7 +234,7 @@ def test_ticks_and_blanks_are_two_levels(tick, blank):
     )
     for hoh in hk.machine_hoh(table), hk.expert_hoh(table, levels="Tillage"):
         assert hoh.nodes["n"][1:].tolist() == [ticked.sum(), (~ticked).sum()]
-        assert hoh.nodes["label"][2] == "Tillage: blank"
+        assert hoh.nodes["label"][2] == "Tillage: (blank)"
         assert ((hoh.apply(table) == 1) == ticked).all()
         assert hoh.apply(pd.DataFrame({"Tillage": ["yes", "no", None]})).tolist() == [1, 2, 2]
 

@@ -12,13 +12,12 @@ import pandas as pd
 
 from hohkit._checks import require_known
 from hohkit._columns import ColumnType
+from hohkit._columns.kinds import BLANK
 from hohkit._data.spelling import is_tick, loose_key, tidy, usual_spellings
 
 from .cells import Cells, alphabetical, look_up
 from .evidence import as_list
 from .lists import ListReader
-
-BLANK = "blank"
 
 _TEXTUAL = ("string", "mixed", "mixed-integer", "bytes", "categorical", "period", "interval", "time")
 

@@ -1,7 +1,6 @@
 """Cells that list several values, such as "Europe, Asia"."""
 
 import re
-from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -36,12 +35,11 @@ class ListReader:
         certain = [_certain_parts(text) for text in texts]
         whole = [key(part) for parts in certain for part in set(parts)]
         alone = {key(parts[0]) for parts in certain if len(parts) == 1}
-        moving = _moving(texts, _COMMA) | _moving(texts, _DOUBTFUL[0])
+        moving = {value for mark in (_CERTAIN, _COMMA, _DOUBTFUL[0]) for value in _moving(texts, mark)}
         reader = cls(column, frozenset(whole) | moving)
-        recurring = {value for value, count in Counter(whole).items() if count > 1}
         for text, parts in zip(texts, certain, strict=True):
             values = {key(value) for value in reader.split(text)}
-            if _BRACKETED.fullmatch(text) or (len(parts) > 1 and values & (alone | recurring)):
+            if _BRACKETED.fullmatch(text) or (len(parts) > 1 and values & alone):
                 return reader
             # One known value vouches for a comma, but not for the stroke of "N/A".
             if len(values) > 1 and (
