@@ -62,7 +62,25 @@ def _explanation(old: Attributes) -> Attributes:
     return old | {"_selection": Selection(candidates, limits, arrays), "_preamble": preamble}
 
 
+def _forest(old: Attributes) -> Attributes:
+    """It has no cover, but it has the rows and the seed that give it."""
+    from ._parallel import running
+
+    if "_forest" not in old:
+        return old
+    with running(old["n_jobs"]) as runner:
+        return old | {"_forest": old["_forest"].with_cover(old["_recipe"], runner)}
+
+
+def _tree(old: Attributes) -> Attributes:
+    if "_grown" not in old:
+        return old
+    return old | {"_cover": np.bincount(old["_grown"].leaves, old["_weights"], len(old["_grown"].sizes))}
+
+
 _UPGRADES: dict[str, Callable[[Attributes], Attributes]] = {
+    "ConditionalForest": _forest,
+    "ConditionalTree": _tree,
     "Explanation": _explanation,
     "ModelComparison": lambda old: old | {"_design": "", "_roles": {}},
 }

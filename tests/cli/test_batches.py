@@ -122,6 +122,12 @@ def test_results_that_have_failed_or_gone_are_removed_and_nothing_else(run):
     assert len(list(Path("all/.hohkit").glob("*.json"))) == 1
 
 
+def test_a_batch_that_is_narrowed_is_still_the_same_batch(run):
+    run({"a": 0.1, "b": 0.1}, "--out=all")
+    assert "Removed" in run({"a": 0.1, "b": 0.1}, "--out=all", "--where=topic=a").stderr
+    assert on_disk() == {"t.csv", "all/index.html", "all/a.html", "all/a.json", "all/a.csv"}
+
+
 def test_files_of_an_option_that_was_dropped_stay_while_their_analysis_does(run):
     run({"a": 0.1, "b": 0.1}, "--out=report.html", "--out=all", "--extra=all/map.txt")
     Path("all").rename("moved")

@@ -9,7 +9,6 @@ from .ensemble import Outputs, Trees
 class Forest:
     trees: Trees
     width: int
-    has_cover: bool
     def __new__(cls, trees: Trees, arrays: dict[str, np.ndarray], width: int) -> Forest: ...
     @staticmethod
     def grow(recipe: Recipe, start: int, stop: int, runner: Runner) -> Forest: ...

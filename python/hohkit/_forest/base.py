@@ -206,13 +206,6 @@ class ConditionalForest(TableEstimator):
         base, scale = response.from_scores(np.zeros(width)), np.ldexp(share, response.exponents())
         return self._forest.outputs(base.tolist(), scale.tolist())
 
-    def __setstate__(self, state: Any) -> None:
-        super().__setstate__(state)
-        # Format 1 has no cover, but it has the rows and the seed.
-        if hasattr(self, "_forest") and not self._forest.has_cover:
-            with running(self.n_jobs) as runner:
-                self._forest = self._forest.with_cover(self._recipe, runner)
-
     def _average(self, columns: Columns) -> np.ndarray:
         with running(self.n_jobs, self.progress, "Rows", columns.n_rows) as runner:
             return self._forest.predict(columns, runner).reshape(columns.n_rows, -1)

@@ -146,12 +146,6 @@ class ConditionalTree(TableEstimator):
         self._summarise_leaves()
         return self
 
-    def __setstate__(self, state: Any) -> None:
-        super().__setstate__(state)
-        # Format 1 has no cover.
-        if hasattr(self, "_grown") and not hasattr(self, "_cover"):
-            self._cover = self._leaf_sums()
-
     def _outputs(self) -> _core.Outputs:
         """For `TreeEnsemble`."""
         is_leaf = self._trees.arrays()["feature"] < 0

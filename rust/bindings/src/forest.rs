@@ -92,11 +92,6 @@ impl Forest {
         Ok(Outputs { trees: self.trees.clone_ref(py), outputs })
     }
 
-    #[getter]
-    fn has_cover(&self) -> bool {
-        self.leaves.iter().all(|leaves| !leaves.cover().is_empty())
-    }
-
     /// The same forest with the cover of its nodes, which format 1 lacks.
     fn with_cover(&self, py: Python, recipe: Recipe, runner: Runner) -> PyResult<Self> {
         let draws = recipe.draws()?;

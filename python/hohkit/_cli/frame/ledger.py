@@ -62,22 +62,33 @@ class Ledger:
             if self.covers(file := Path(name))
         ]
 
-    def read(self) -> dict[str, Entry]:
-        found = {}
+    def _read(self) -> list[Entry]:
+        found = []
         for line in self._path.read_bytes().splitlines() if self._path.is_file() else ():
             # A line may have been cut short by a full disk.
             with suppress(ValueError, KeyError, TypeError):
                 fields = json.loads(line)
                 entry = Entry(**{**fields, "call": Call(**fields["call"])})
                 if self.covers(self.folder / entry.file):
-                    found[entry.file] = entry
+                    found.append(entry)
         return found
 
     def earlier(self, call: Call, analyses: Collection[str]) -> list[Entry]:
         """What earlier runs of this batch wrote: those of the same words, or with an analysis in common."""
-        entries = [entry for entry in self.read().values() if entry.call.command == call.command]
-        choices = {call.choice, *(entry.call.choice for entry in entries if entry.analysis in analyses)}
-        return [entry for entry in entries if entry.call.choice in choices]
+        entries = self._read()
+        # Also by the lines that this run has superseded.
+        choices = {
+            call.choice,
+            *(
+                entry.call.choice
+                for entry in entries
+                if entry.analysis in analyses and entry.call.command == call.command
+            ),
+        }
+        latest = {entry.file: entry for entry in entries}.values()
+        return [
+            entry for entry in latest if entry.call.command == call.command and entry.call.choice in choices
+        ]
 
     def add(self, entries: list[Entry]) -> None:
         """At once, so that a run that is interrupted can still be cleared up after."""
@@ -87,7 +98,7 @@ class Ledger:
                 file.write(_lines(entries))
 
     def rewrite(self, present: list[Entry]) -> None:
-        entries = self.read() | {entry.file: entry for entry in present}
+        entries = {entry.file: entry for entry in self._read() + present}
         if entries:
             self.hidden.mkdir(parents=True, exist_ok=True)
             write_text(_lines(e for e in entries.values() if (self.folder / e.file).exists()), self._path)
