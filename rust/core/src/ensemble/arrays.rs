@@ -92,6 +92,7 @@ impl NodeArrays {
                 let (missing_left, zero_is_missing) = (self.missing_left[at], self.zero_is_missing[at]);
                 tree.connect(node, Split { feature, rule, missing_left, zero_is_missing }, children);
             }
+            tree.measure_depth();
             trees.push(tree);
             first += size;
         }

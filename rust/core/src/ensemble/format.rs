@@ -6,6 +6,8 @@ const SET_LEFT: u32 = 4;
 const SET_RIGHT: u32 = 8;
 const SET: u32 = SET_LEFT | SET_RIGHT;
 
+const MOST_MEASURED_DEPTH: usize = 8;
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Rule<'a> {
     /// Values up to the threshold go left.
@@ -62,6 +64,8 @@ pub struct Tree {
     pub(super) last_feature: usize,
     /// No node has a set of levels, or reads zero as missing.
     pub(super) is_plain: bool,
+    /// The most splits on a path, if that is known.
+    pub(super) depth: Option<usize>,
 }
 
 impl Tree {
@@ -72,6 +76,7 @@ impl Tree {
             levels: Vec::new(),
             last_feature: 0,
             is_plain: true,
+            depth: None,
         }
     }
 
@@ -100,6 +105,7 @@ impl Tree {
         let missing = u32::from(!split.missing_left) * MISSING_RIGHT;
         let flags = kind | missing | (u32::from(split.zero_is_missing) * ZERO_IS_MISSING);
         self.last_feature = self.last_feature.max(split.feature);
+        self.depth = None;
         self.is_plain &= flags <= MISSING_RIGHT;
         self.nodes[node] = Node {
             operand,
@@ -107,6 +113,19 @@ impl Tree {
             feature: split.feature as u32,
             flags,
         };
+    }
+
+    /// Lets routing take a shallow tree in one go. Nodes must not form a cycle.
+    pub(super) fn measure_depth(&mut self) {
+        let (mut level, mut depth) = (vec![0], 0);
+        while depth <= MOST_MEASURED_DEPTH {
+            level = level.iter().filter_map(|&node| self.children(node)).flatten().collect();
+            if level.is_empty() {
+                self.depth = Some(depth);
+                return;
+            }
+            depth += 1;
+        }
     }
 
     /// Left first, or nothing for a leaf.

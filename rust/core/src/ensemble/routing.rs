@@ -98,7 +98,7 @@ impl Tree {
             }
             let mut n_walking = size;
             while n_walking > 0 {
-                for _ in 0..STEPS {
+                for _ in 0..self.depth.unwrap_or(STEPS) {
                     for walker in &mut walkers[..n_walking] {
                         // SAFETY: the root exists, and `Tree::connect` admits only children that do.
                         let node = unsafe { nodes.get_unchecked(walker.node as usize) };
@@ -106,6 +106,10 @@ impl Tree {
                         walker.node = node.children
                             [if PLAIN { node.plain_side(value) } else { self.side_of(node, value) }];
                     }
+                }
+                if self.depth.is_some() {
+                    walkers[..size].iter().zip(&mut leaves).for_each(|(walker, leaf)| *leaf = walker.node);
+                    break;
                 }
                 let mut arrived = [false; GROUP];
                 for (walker, arrived) in walkers[..n_walking].iter().zip(&mut arrived) {
