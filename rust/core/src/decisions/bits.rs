@@ -15,7 +15,7 @@ pub struct RowSets {
 
 impl RowSets {
     pub fn empty(n_sets: usize, n_rows: usize) -> Self {
-        let storage = vec![0; n_sets * Self::words_for(n_rows) + LINE];
+        let storage = crate::memory::zeros::<u64>(n_sets * Self::words_for(n_rows) + LINE);
         let start = storage.as_ptr().align_offset(8 * LINE).min(LINE);
         Self { n_rows, n_sets, storage, start }
     }

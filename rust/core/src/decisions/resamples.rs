@@ -108,8 +108,9 @@ pub struct Block {
 
 impl Block {
     fn new(all: &Resamples, resamples: Range<usize>) -> Result<Self> {
-        let blank = || vec![Bytes([0; PADDED]); all.n_rows()];
-        let (mut planes, mut holders) = (vec![blank()], vec![[0; 65]; all.n_rows().div_ceil(64)]);
+        let blank = || crate::memory::filled(Bytes([0; PADDED]), all.n_rows());
+        let (mut planes, mut holders) =
+            (vec![blank()], crate::memory::filled([0; 65], all.n_rows().div_ceil(64)));
         for (lane, resample) in resamples.clone().enumerate() {
             for (row, weight) in all.weights(resample)?.into_iter().enumerate() {
                 holders[row / 64][row % 64] |= Lanes::from(weight > 0) << lane;
