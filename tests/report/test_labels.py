@@ -11,7 +11,8 @@ import hohkit as hk
 from hohkit._figures import Picture, finish
 from hohkit._labels import short_labels
 
-START, END = "k__Bacteria|p__Firmicutes|c__Clostridia|" * 4, "|measured_in_the_second_season" * 5
+# With dots, since a hierarchy reads bars as a list of several values.
+START, END = "k__Bacteria.p__Firmicutes.c__Clostridia." * 4, ".measured_in_the_second_season" * 5
 
 
 def test_names_that_differ_anywhere_get_different_labels_that_fit():
