@@ -3,40 +3,63 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from . import _thread_share  # noqa: F401 (notes OMP_NUM_THREADS before a Dask cluster can change it)
+# Both must load first: one notes OMP_NUM_THREADS before Dask can change it, and one lets old pickles open.
+from ._base import thread_share  # noqa: F401
+from ._base.archive import old_modules  # noqa: F401
 
 if TYPE_CHECKING:
     from . import datasets as datasets
+    from . import sdm as sdm
+    from ._base.archive.file import load as load
+    from ._base.archive.file import save as save
+    from ._compare import ModelComparison as ModelComparison
     from ._compare import compare_models as compare_models
     from ._core import __version__ as __version__
-    from ._ensemble import TreeEnsemble as TreeEnsemble
+    from ._explain import Explanation as Explanation
     from ._explain import explain as explain
-    from ._forest import ConditionalForestClassifier as ConditionalForestClassifier
-    from ._forest import ConditionalForestRegressor as ConditionalForestRegressor
-    from ._glm import BaggedGLM as BaggedGLM
+    from ._hierarchy import Hierarchy as Hierarchy
+    from ._hierarchy import HierarchyComparison as HierarchyComparison
+    from ._hierarchy import Stability as Stability
     from ._hierarchy import compare_hierarchies as compare_hierarchies
     from ._hierarchy import expert_hoh as expert_hoh
     from ._hierarchy import machine_hoh as machine_hoh
-    from ._independence import independence_test as independence_test
     from ._io import read_table as read_table
+    from ._io.abundance import Abundance as Abundance
     from ._io.abundance import read_abundance as read_abundance
-    from ._tree.estimators import ConditionalSurvivalTree as ConditionalSurvivalTree
-    from ._tree.estimators import ConditionalTreeClassifier as ConditionalTreeClassifier
-    from ._tree.estimators import ConditionalTreeRegressor as ConditionalTreeRegressor
+    from ._models import TreeEnsemble as TreeEnsemble
+    from ._trees.forest import ConditionalForestClassifier as ConditionalForestClassifier
+    from ._trees.forest import ConditionalForestRegressor as ConditionalForestRegressor
+    from ._trees.independence import independence_test as independence_test
+    from ._trees.tree.estimators import ConditionalSurvivalTree as ConditionalSurvivalTree
+    from ._trees.tree.estimators import ConditionalTreeClassifier as ConditionalTreeClassifier
+    from ._trees.tree.estimators import ConditionalTreeRegressor as ConditionalTreeRegressor
+    from .sdm._glm import BaggedGLM as BaggedGLM
 
 # Names load on first use, so that the command line starts without scikit-learn or pandas.
 _EXPORTS = {
-    "_compare": ["compare_models"],
+    "_base.archive.file": ["load", "save"],
+    "_compare": ["ModelComparison", "compare_models"],
     "_core": ["__version__"],
-    "_ensemble": ["TreeEnsemble"],
-    "_explain": ["explain"],
-    "_forest": ["ConditionalForestClassifier", "ConditionalForestRegressor"],
-    "_glm": ["BaggedGLM"],
-    "_hierarchy": ["compare_hierarchies", "expert_hoh", "machine_hoh"],
-    "_independence": ["independence_test"],
+    "_explain": ["Explanation", "explain"],
+    "_hierarchy": [
+        "Hierarchy",
+        "HierarchyComparison",
+        "Stability",
+        "compare_hierarchies",
+        "expert_hoh",
+        "machine_hoh",
+    ],
     "_io": ["read_table"],
-    "_io.abundance": ["read_abundance"],
-    "_tree.estimators": ["ConditionalSurvivalTree", "ConditionalTreeClassifier", "ConditionalTreeRegressor"],
+    "_io.abundance": ["Abundance", "read_abundance"],
+    "_models": ["TreeEnsemble"],
+    "_trees.forest": ["ConditionalForestClassifier", "ConditionalForestRegressor"],
+    "_trees.independence": ["independence_test"],
+    "_trees.tree.estimators": [
+        "ConditionalSurvivalTree",
+        "ConditionalTreeClassifier",
+        "ConditionalTreeRegressor",
+    ],
+    "sdm._glm": ["BaggedGLM"],
 }
 _SUBMODULES = ["datasets", "sdm"]
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

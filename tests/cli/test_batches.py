@@ -11,11 +11,11 @@ import pytest
 from click.testing import CliRunner
 from scipy.stats import false_discovery_control
 
+from hohkit._base.files import write_text, written_whole
 from hohkit._cli.frame import OUTPUT, analysis
 from hohkit._cli.frame.index import Index
 from hohkit._cli.frame.outcome import Outcome
-from hohkit._files import write_text, written_whole
-from hohkit._report import Report, Section, Table
+from hohkit._render.report import Report, Section, Table
 
 P_VALUES = {"strong": 0.0001, "lucky": 0.04, "flat": 0.5, "weak": 0.3, "untested": np.nan}
 #: What happens during an analysis, by its name.

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from hohkit._base.parallel import spread
 from hohkit._cli.frame import ROLE, analysis
-from hohkit._parallel import spread
-from hohkit._report import Report, Section, Table
+from hohkit._render.report import Report, Section, Table
 
 CALLS = []
 

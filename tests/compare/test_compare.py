@@ -8,9 +8,9 @@ from sklearn import config_context
 from sklearn.metrics import roc_auc_score
 
 import hohkit as hk
+from hohkit._base.parallel import Runner
 from hohkit._compare import smooth, trees
 from hohkit._compare.learners import LEARNERS
-from hohkit._parallel import Runner
 from mixed_tables import mixed_table
 
 QUICK = {"n_jobs": 1, "folds": 3, "repeats": 1, "refit": False}

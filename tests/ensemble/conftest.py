@@ -4,8 +4,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from hohkit import TreeEnsemble
-from hohkit._ensemble.nodes import Nodes
-from hohkit._parallel import Runner
+from hohkit._base.parallel import Runner
+from hohkit._models.nodes import Nodes
 
 
 @pytest.fixture(autouse=True)

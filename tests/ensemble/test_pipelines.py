@@ -15,8 +15,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline, make_union
 
 from hohkit import TreeEnsemble
-from hohkit._ensemble.nodes import Nodes
-from hohkit._parallel import Runner
+from hohkit._base.parallel import Runner
+from hohkit._models.nodes import Nodes
 
 FOREST = RandomForestRegressor(4, random_state=0)
 MODELS = [

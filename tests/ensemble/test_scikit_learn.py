@@ -11,7 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
 
 from hohkit import TreeEnsemble
-from hohkit._ensemble.nodes import float32_limit
+from hohkit._models.nodes import float32_limit
 
 MODELS = [
     tree.DecisionTreeClassifier(),

@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import hohkit as hk
-from hohkit._parallel import Runner
+from hohkit._base.parallel import Runner
 
 pytestmark = pytest.mark.parametrize("random", [0], indirect=True)
 
@@ -111,7 +111,7 @@ def test_xgboost(options, numbers, with_gaps, tmp_path):
 
 
 def test_every_objective_of_xgboost(numbers):
-    from hohkit._ensemble.xgboost_values import _IDENTITY, _LOG, _LOGIT
+    from hohkit._models.xgboost_values import _IDENTITY, _LOG, _LOGIT
 
     X, y = numbers[0], (numbers[1] > 1) * 1.0
     for objective in sorted((_IDENTITY | _LOG | _LOGIT) - {"reg:linear"}):
@@ -175,7 +175,7 @@ def test_own_covers_are_the_weights_that_reach_each_node(weighting, mixed, rando
     (X, y), weights = mixed, random.integers(1, 4, len(mixed[1]))
     whole = hk.ConditionalForestClassifier(1, sample_fraction=1, weighting=weighting)
     for model in (hk.ConditionalTreeClassifier(alpha=0.5, weighting=weighting), whole):
-        cover, nodes = cover_of(model.fit(X, y, weights)), model._trees.arrays()
+        cover, nodes = cover_of(model.fit(X, y, weights)), model.flat_model().trees.arrays()
         inner = nodes["feature"] >= 0
         reached = np.bincount(model.apply(X).ravel(), weights, len(cover))
         assert cover[~inner] / cover[0] == pytest.approx(reached[~inner] / weights.sum())

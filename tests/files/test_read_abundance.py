@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hohkit import read_abundance
-from hohkit._taxonomy import lineage_text, lineages_of, parse_lineage, short_name
+from hohkit._data.taxonomy import lineage_text, lineages_of, parse_lineage, short_name
 from shared_data import shared_path, shared_table
 
 LINEAGES = ["k__B;f__F;g__G;s__G_a", "k__B;f__F;g__G;s__", "k__B;f__F;g__H;s__H_b"]

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import hohkit as hk
 from hohkit._cli.frame import ROLE, analysis
-from hohkit._report import Report
+from hohkit._render.report import Report
 
 ROWS = np.arange(60)
 REVIEW = pd.DataFrame(

@@ -4,7 +4,7 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 
 import hohkit as hk
-from hohkit._figures import styled
+from hohkit._render.figures import styled
 from shared_data import shared_table
 
 

@@ -11,7 +11,7 @@ import pytest
 from distributed import Client, LocalCluster, get_task_stream
 
 import hohkit as hk
-from hohkit._parallel import spread
+from hohkit._base.parallel import spread
 from mixed_tables import mixed_table
 
 
@@ -74,7 +74,7 @@ def test_data_goes_to_each_worker_once(client):
 
 
 def test_a_worker_may_die_part_way(client, tmp_path, monkeypatch):
-    from hohkit._forest import recipe
+    from hohkit._trees.forest import recipe
 
     marker = tmp_path / "killed"
 
@@ -82,7 +82,7 @@ def test_a_worker_may_die_part_way(client, tmp_path, monkeypatch):
         if start <= 30 < stop and not marker.exists():
             marker.touch()
             os._exit(1)
-        return importlib.import_module("hohkit._forest.recipe")._grow_part(data, start, stop, runner)
+        return importlib.import_module("hohkit._trees.forest.recipe")._grow_part(data, start, stop, runner)
 
     expected = forest(1)
     monkeypatch.setattr(recipe, "_grow_part", die_once)

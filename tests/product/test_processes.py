@@ -89,7 +89,7 @@ import os, sys
 from distributed import Client
 
 def threads():
-    from hohkit._parallel import thread_count
+    from hohkit._base.parallel import thread_count
     return thread_count(-1)
 
 def main():

@@ -13,9 +13,9 @@ import pytest
 
 import hohkit as hk
 from hohkit import _core
-from hohkit._columns import Columns
-from hohkit._parallel import Runner
-from hohkit._saved import FORMAT_VERSION
+from hohkit._base.archive.saved import FORMAT_VERSION
+from hohkit._base.parallel import Runner
+from hohkit._data.columns import Columns
 from mixed_tables import mixed_table
 
 FOLDER = Path(__file__).parent / "saved"

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 import hohkit as hk
-from hohkit._figures import Picture, finish
-from hohkit._labels import short_labels
+from hohkit._render.figures import Picture, finish
+from hohkit._render.labels import short_labels
 
 # With dots, since a hierarchy reads bars as a list of several values.
 START, END = "k__Bacteria.p__Firmicutes.c__Clostridia." * 4, ".measured_in_the_second_season" * 5

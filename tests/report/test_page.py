@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from matplotlib.patches import Rectangle
 
-from hohkit._figures import Picture, styled
-from hohkit._report import Figure, Link, Printed, Report, Reportable, Section, Table, as_data, as_text
-from hohkit._report.html import Entry, article, collection, page
+from hohkit._render.figures import Picture, styled
+from hohkit._render.report import Figure, Link, Printed, Report, Reportable, Section, Table, as_data, as_text
+from hohkit._render.report.html import Entry, article, collection, page
 
 HOSTILE = ["<script>alert(1)</script>", "=1+1", "$x^2$", '"><img src=x onerror=alert(2)>\x1b']
 

@@ -9,7 +9,7 @@ from threading import Thread
 import pytest
 
 import hohkit as hk
-from hohkit._files import write_text
+from hohkit._base.files import write_text
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX limits, modes and pipes")
 

@@ -100,9 +100,9 @@ def test_survival_leaves_hold_kaplan_meier_curves():
 
 
 def test_skipping_hopeless_features_changes_no_split():
-    from hohkit._columns import Columns
-    from hohkit._training import Response, Training
-    from hohkit._tree.engine import TreeOptions, grow
+    from hohkit._data.columns import Columns
+    from hohkit._data.training import Response, Training
+    from hohkit._trees.tree.engine import TreeOptions, grow
 
     X, y = mixed_table(4, 3000)
     training = Training.of(Columns.of(X), Response.of_numbers(y, len(y)))

@@ -9,7 +9,7 @@ from .frame import Task, analysis
 
 if TYPE_CHECKING:
     from hohkit._data.design import Design
-    from hohkit._report import Reportable
+    from hohkit._render.report import Reportable
 
 
 @analysis(abundance=True)

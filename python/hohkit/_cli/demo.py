@@ -9,7 +9,7 @@ from .frame.options import output_options, running_options
 from .frame.terminal import errors_as_messages, say, warnings_as_notes
 
 if TYPE_CHECKING:
-    from hohkit._report import Report
+    from hohkit._render.report import Report
 
 _TITLE = "hohkit on simulated data"
 _NOTES = ["All data here are simulated. Each analysis ends with the truth that it should find."]

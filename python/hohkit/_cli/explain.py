@@ -10,7 +10,7 @@ from .frame import INPUT, Task, analysis
 
 if TYPE_CHECKING:
     from hohkit._data.design import Design
-    from hohkit._report import Report
+    from hohkit._render.report import Report
 
 
 @analysis(positive=True, abundance=True)

@@ -9,7 +9,7 @@ import click
 from .frame import COLUMN, INPUT, ROLE, Task, analysis
 
 if TYPE_CHECKING:
-    from hohkit._report import Report
+    from hohkit._render.report import Report
 
 
 def _uses(columns: Sequence[str], predictors: Sequence[str], options: dict[str, Any]) -> list[str]:

@@ -8,7 +8,7 @@ from click import Choice, IntRange, option
 from .frame import INPUT, OUTPUT, ROLE, Task, analysis
 
 if TYPE_CHECKING:
-    from hohkit._report import Report
+    from hohkit._render.report import Report
 
 
 def _uses(columns: Sequence[str], predictors: Sequence[str], options: dict[str, Any]) -> list[str]:

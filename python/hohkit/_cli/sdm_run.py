@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_known
+from hohkit._base.checks import listing, require_known
+from hohkit._base.files import write_csv
 from hohkit._data.design import Design, Partition
 from hohkit._data.sites import Sites
-from hohkit._files import write_csv
-from hohkit._report import Figure, Report, Section, Table
+from hohkit._render.report import Figure, Report, Section, Table
 from hohkit.sdm import Evaluation, SiteTable, evaluate, site_table
 from hohkit.sdm._absences import is_named_for_it
 from hohkit.sdm._coordinates import coordinate_pairs, split_coordinates

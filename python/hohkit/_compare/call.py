@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from hohkit._checks import require_choice, require_integer, seed_of
+from hohkit._base.checks import require_choice, require_integer, seed_of
+from hohkit._base.parallel import spread
+from hohkit._data.folds import Split
 from hohkit._data.pairing import paired
 from hohkit._data.roles import split_off_design
-from hohkit._parallel import spread
 
 from . import learners
 from .inputs import read_inputs
 from .metrics import FOR_CLASSES, FOR_NUMBERS
 from .result import ModelComparison
-from .sample import Split
 from .trials import Plan, Trial, quiet_and_serial, run_trials
 
 _FEW_ROWS, _FEW_CELLS = 2000, 100_000

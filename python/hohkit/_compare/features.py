@@ -10,8 +10,8 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from hohkit._columns import Schema
-from hohkit._estimator import TableEstimator
+from hohkit._data.columns import Schema
+from hohkit._data.estimator import TableEstimator
 
 #: A column's rarer levels share one indicator.
 MOST_LEVELS = 50

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_choice
-from hohkit._columns import Columns, ColumnType, Schema, as_frame
-from hohkit._columns.frames import is_frame
+from hohkit._base.checks import listing, require_choice
 from hohkit._data.adjustment import Adjusted
 from hohkit._data.agreement import response_scores
+from hohkit._data.columns import Columns, ColumnType, Schema, as_frame
+from hohkit._data.columns.frames import is_frame
 from hohkit._data.design import Design, Partition
 from hohkit._data.spelling import respelled
-from hohkit._training import Response
+from hohkit._data.training import Response
 
 from .sample import Sample
 

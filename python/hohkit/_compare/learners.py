@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.pipeline import Pipeline
 
-from hohkit._checks import listing, require_known
-from hohkit._columns import Schema
+from hohkit._base.checks import listing, require_known
+from hohkit._data.columns import Schema
 
 from . import smooth, trees
 from .features import MOST_LEVELS, encoder

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import stats
 from sklearn import metrics
 
-from hohkit._data.metrics import auc, r2
+from hohkit._data.metrics import auc, brier, r2
 
 from .sample import Sample
 
@@ -61,7 +61,7 @@ def scores_of(model: Any | None, train: Sample, test: Sample) -> dict[str, float
         "auc": mean_auc(test.y, chances, classes, test.strata),
         "accuracy": metrics.accuracy_score(truth, chances.argmax(axis=1)),
         "balanced_accuracy": metrics.balanced_accuracy_score(truth, chances.argmax(axis=1)),
-        "brier": ((chances - (test.y[:, None] == classes)) ** 2).sum(axis=1).mean() / 2,
+        "brier": brier(truth, chances),
         "log_loss": -np.log(chances[np.arange(len(test)), truth].clip(_LEAST_PROBABILITY)).mean(),
     }
 

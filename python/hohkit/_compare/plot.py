@@ -1,22 +1,18 @@
 """The picture of a comparison."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from hohkit._figures import BLUE, GREY, INK, PALE, Picture, finish, styled
-from hohkit._files import PathLike
-from hohkit._labels import short_labels
+from hohkit._base.files import PathLike
+from hohkit._render.figures import BLUE, GREY, INK, PALE, Picture, finish, styled
+from hohkit._render.labels import short_labels
 
 from .learners import BASELINE, LEARNERS
 from .metrics import METRICS
-
-if TYPE_CHECKING:
-    from .result import ModelComparison
+from .standings import Standings
 
 
 @styled
-def draw(result: "ModelComparison", metric: str, path: PathLike | None) -> Picture:
+def draw(result: Standings, metric: str, path: PathLike | None) -> Picture:
     ranking = result.ranking(metric).set_index("model")
     rows = np.arange(len(ranking))
     figure = Picture(figsize=(7.5, 1.5 + 0.32 * len(rows)), layout="constrained")

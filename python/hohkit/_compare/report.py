@@ -1,21 +1,23 @@
 """A comparison in words, tables and a picture."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hohkit._report import Figure, Report, Section, Table
+from hohkit._render.report import Figure, Report, Section, Table
 
 from .learners import BASELINE, LEARNERS
 from .metrics import METRICS
+from .standings import Standings
 
 if TYPE_CHECKING:
-    from .result import ModelComparison
+    from hohkit._render.figures import Picture
 
 _LEVEL = 0.05
 
 
-def describe(result: "ModelComparison") -> Report:
+def describe(result: Standings) -> Report:
     ranking, title = result.ranking(), METRICS[result.metric].title
     table = _titled(ranking.merge(result.times)).assign(
         settings=[result.settings.get(name, {}) for name in ranking["model"]]
@@ -65,23 +67,29 @@ def describe(result: "ModelComparison") -> Report:
     )
     return Report(
         title=f"Which learner predicts {result.response}?",
-        findings=[*_verdict(ranking, title, digits), *filter(None, [result._design]), _method(result)],
+        findings=[*_verdict(ranking, title, digits), *filter(None, [result.setup.design]), _method(result)],
         notes=result.notes,
         sections=[
-            Section("Ranking", [Figure(result.plot, caption=caption), main]),
+            Section("Ranking", [Figure(partial(_draw, result), caption=caption), main]),
             Section("Details", [block for block in details if len(block.frame)]),
         ],
         settings={
             "task": result.task,
             "metric": result.metric,
-            "folds": result._n_folds,
-            "repeats": result._repeats,
-            "seed": result._seed,
-            **result._roles,
+            "folds": result.setup.n_folds,
+            "repeats": result.setup.repeats,
+            "seed": result.setup.seed,
+            **result.setup.roles,
         },
         values={"best": result.best, "tuned": result.settings, "scores": result.scores.to_dict("records")},
         p_value=float(ranking["p_baseline"].fillna(1).min()),
     )
+
+
+def _draw(result: Standings) -> "Picture":
+    from .plot import draw
+
+    return draw(result, result.metric, None)
 
 
 def _digits(metric: str) -> str:
@@ -113,11 +121,13 @@ def _verdict(ranking: pd.DataFrame, metric: str, digits: str) -> list[str]:
     return findings
 
 
-def _method(result: "ModelComparison") -> str:
-    n_rows, n_columns = result._shape
-    repeated = f" and {result._repeats} repeats" if result._repeats > 1 else ""
-    grouped = f", with each of {result._n_groups:,} groups kept in one fold" if result._n_groups else ""
+def _method(result: Standings) -> str:
+    n_rows, n_columns = result.setup.shape
+    repeated = f" and {result.setup.repeats} repeats" if result.setup.repeats > 1 else ""
+    grouped = (
+        f", with each of {result.setup.n_groups:,} groups kept in one fold" if result.setup.n_groups else ""
+    )
     return (
         f"Scores are on held-out rows: {n_rows:,} rows by {n_columns:,} predictors, "
-        f"in {result._n_folds} folds{repeated}{grouped}."
+        f"in {result.setup.n_folds} folds{repeated}{grouped}."
     )

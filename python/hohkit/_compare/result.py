@@ -1,25 +1,23 @@
 """What a comparison found."""
 
-from typing import TYPE_CHECKING, Any
+import warnings
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
-import pandas as pd
-
-from hohkit._checks import require_choice
-from hohkit._data.design import Design
-from hohkit._files import PathLike
-from hohkit._report import Report, Reportable, as_text
-from hohkit._saved import Saved
-
-from .learners import BASELINE, LEARNERS
-from .metrics import METRICS, Estimate
-from .trials import Plan, Trial
+from hohkit._base.archive.saved import Saved
+from hohkit._base.files import PathLike
+from hohkit._render.report import Report, Reportable, as_text
 
 if TYPE_CHECKING:
-    from hohkit._figures import Picture
+    from hohkit._render.figures import Picture
 
 
-class ModelComparison(Saved, Reportable):
+from hohkit._base.checks import listing
+
+from .report import describe
+from .standings import Standings
+
+
+class ModelComparison(Standings, Saved, Reportable):
     """The result of `compare_models`. Its tables list the best model first.
 
     Attributes
@@ -45,82 +43,6 @@ class ModelComparison(Saved, Reportable):
         What was assumed, and the shortcuts taken on a large table.
     """
 
-    def __init__(
-        self,
-        trials: list[Trial],
-        plan: Plan,
-        *,
-        response: str,
-        metric: str,
-        seed: Any,
-        notes: list[str],
-        design: Design,
-    ) -> None:
-        sample = plan.sample
-        self.response, self.metric, self.notes = response, metric, notes
-        self.task = "classification" if sample.classify else "regression"
-        self.test_rows = [test for _, test in plan.splits]
-        self._shape, self._seed = sample.X.shape, seed
-        self._n_folds, self._design, self._roles = plan.n_folds, design.sentence(), design.settings()
-        self._repeats = -(-len(plan.splits) // plan.n_folds)
-        self._n_groups = None if sample.groups is None else int(sample.groups.max()) + 1
-
-        tested = [trial for trial in trials if trial.fold is not None]
-        table = pd.DataFrame(
-            [(trial.name, trial.fold, *score) for trial in tested for score in trial.scores.items()],
-            columns=["model", "fold", "metric", "score"],
-        )
-        names = self._by_fold(table, metric).mean().sort_values(ascending=False, kind="stable").index.tolist()
-        self.best: str = names[0]
-        self.fold_scores = pd.concat([table[table["model"] == name] for name in names], ignore_index=True)
-        estimates = {
-            key: Estimate.of(scores.to_numpy(), self._n_folds)
-            for key, scores in self.fold_scores.groupby(["model", "metric"], sort=False)["score"]
-        }
-        self.scores = pd.DataFrame(
-            [(*key, estimate.mean, estimate.standard_error) for key, estimate in estimates.items()],
-            columns=["model", "metric", "mean", "standard_error"],
-        )
-        seconds = [np.mean([trial.seconds for trial in tested if trial.name == name]) for name in names]
-        self.times = pd.DataFrame({"model": names, "seconds": seconds})
-        refitted = [trial for name in names for trial in trials if trial.fold is None and trial.name == name]
-        self.models = {trial.name: trial.model for trial in refitted}
-        self.settings = {trial.name: trial.settings for trial in refitted}
-
-    def ranking(self, metric: str | None = None) -> pd.DataFrame:
-        """Rank the models, and test their differences fold by fold.
-
-        Parameters
-        ----------
-        metric : str, optional
-            By default the comparison's own.
-
-        Returns
-        -------
-        DataFrame
-            `model`, `mean`, `standard_error`, the 95% interval from `low` to `high`, `p_baseline` (small if
-            the model beats the baseline) and `p_best` (small if the best model beats it). Both p-values
-            allow for the number of models.
-        """
-        metric = metric or self.metric
-        require_choice("metric", metric, tuple(self.scores["metric"].unique()))
-        merits, sign = self._by_fold(self.fold_scores, metric), METRICS[metric].sign
-        names = merits.mean().sort_values(ascending=False, kind="stable").index
-
-        def p_beats(winner: str, loser: str) -> float:
-            gap = Estimate.of((merits[winner] - merits[loser]).to_numpy(), self._n_folds)
-            return np.nan if winner == loser else np.minimum(1, gap.p_positive() * (len(names) - 1))
-
-        rows = []
-        for name in names:
-            score = Estimate.of(sign * merits[name].to_numpy(), self._n_folds)
-            interval = np.clip(score.mean + np.array([-1, 1]) * score.margin(), *METRICS[metric].bounds)
-            tests = p_beats(name, BASELINE), p_beats(names[0], name)
-            rows.append((name, score.mean, score.standard_error, *interval, *tests))
-        return pd.DataFrame(
-            rows, columns=["model", "mean", "standard_error", "low", "high", "p_baseline", "p_best"]
-        )
-
     def plot(self, path: PathLike | None = None, *, metric: str | None = None) -> "Picture":
         """Draw each model's score with its interval and its folds, beside its time.
 
@@ -140,15 +62,28 @@ class ModelComparison(Saved, Reportable):
         return draw(self, metric or self.metric, path)
 
     def report(self) -> Report:
-        from .report import describe
-
         return describe(self)
 
     def __repr__(self) -> str:
         return as_text(self.report())
 
-    @staticmethod
-    def _by_fold(table: pd.DataFrame, metric: str) -> pd.DataFrame:
-        """Folds by models, signed so that higher is better. Simpler models come first, and so win ties."""
-        scores = table[table["metric"] == metric].pivot(index="fold", columns="model", values="score")
-        return METRICS[metric].sign * scores[[name for name in LEARNERS if name in scores]]
+    def for_archive(self, with_data: bool) -> Self:
+        kept = {name: model for name, model in self.models.items() if isinstance(model, Saved)}
+        if left_out := [name for name in self.models if name not in kept]:
+            warnings.warn(
+                f"The fitted models of scikit-learn are left out of the archive: {listing(left_out)}. Their "
+                "scores are kept. Pickle keeps the models too.",
+                stacklevel=2,
+            )
+        bare = self._replaced(models=kept)
+        return bare if with_data else bare.without_rows()
+
+    def without_rows(self) -> Self:
+        """The support vector machine is made of training rows, so it is left out."""
+        models = {name: model for name, model in self.models.items() if name != "svm"}
+        return self._replaced(
+            models={
+                name: model.without_rows() if isinstance(model, Saved) else model
+                for name, model in models.items()
+            }
+        )

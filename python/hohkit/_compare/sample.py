@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 from sklearn.utils import _safe_indexing
 
-Split = tuple[np.ndarray, np.ndarray]
+from hohkit._data.folds import Split, deal_folds
 
 _INNER_FOLDS = 3
 #: With more rows than this, one inner fold judges a setting well enough.
@@ -48,16 +47,7 @@ class Sample:
         return self.take(np.sort(np.concatenate(kept)))
 
     def folds(self, count: int, seed: int) -> list[Split]:
-        """Training and test rows. Classes are spread evenly, and groups stay whole."""
-        labels = self._labels()
-        groups = self.groups if self.groups is not None and np.ptp(self.groups) else None
-        stratify = self.classify and np.bincount(labels).max() >= count
-        if groups is None:
-            kind = StratifiedKFold if stratify else KFold
-        else:
-            kind, count = StratifiedGroupKFold if stratify else GroupKFold, min(count, len(np.unique(groups)))
-        splits = kind(count, shuffle=True, random_state=seed).split(labels, labels, groups)
-        return [(train, test) for train, test in splits if len(train) and len(test)]
+        return deal_folds(self._labels(), self.groups, count, seed)
 
     def inner_folds(self) -> list[Split]:
         """Folds for tuning. A class too rare to be on both sides is lent to the training rows."""

@@ -7,8 +7,8 @@ from scipy import sparse
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from hohkit._forest import ConditionalForestClassifier, ConditionalForestRegressor
-from hohkit._tree.estimators import ConditionalTreeClassifier, ConditionalTreeRegressor
+from hohkit._trees.forest import ConditionalForestClassifier, ConditionalForestRegressor
+from hohkit._trees.tree.estimators import ConditionalTreeClassifier, ConditionalTreeRegressor
 
 from .sample import PLENTY, Sample
 from .tuning import MOST_TUNING_ROWS, Fitted, best, fit, search, squared_error, standardised

@@ -12,12 +12,13 @@ from joblib import Parallel, delayed, parallel_config
 from sklearn import config_context
 from threadpoolctl import threadpool_limits
 
-from hohkit._columns import Schema
-from hohkit._parallel import Runner
+from hohkit._base.parallel import Runner
+from hohkit._data.columns import Schema
+from hohkit._data.folds import Split
 
 from .learners import BASELINE, LEARNERS
 from .metrics import scores_of
-from .sample import Sample, Split
+from .sample import Sample
 from .tuning import Settings
 
 

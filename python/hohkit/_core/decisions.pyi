@@ -2,9 +2,9 @@ from typing import Any
 
 import numpy as np
 
-from hohkit._columns import Columns
+from hohkit._base.parallel import Runner
+from hohkit._data.columns import Columns
 from hohkit._explain.candidates import Request
-from hohkit._parallel import Runner
 
 from .ensemble import Trees
 

@@ -1,7 +1,7 @@
 import numpy as np
 
-from hohkit._columns import Columns
-from hohkit._parallel import Runner
+from hohkit._base.parallel import Runner
+from hohkit._data.columns import Columns
 
 class Split:
     feature: int

@@ -1,8 +1,8 @@
 import numpy as np
 
-from hohkit._columns import Columns
-from hohkit._forest.recipe import Recipe
-from hohkit._parallel import Runner
+from hohkit._base.parallel import Runner
+from hohkit._data.columns import Columns
+from hohkit._trees.forest.recipe import Recipe
 
 from .ensemble import Outputs, Trees
 

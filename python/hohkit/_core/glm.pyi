@@ -2,10 +2,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hohkit._columns import Columns
-from hohkit._glm.draws import Draws
-from hohkit._glm.terms import Term
-from hohkit._parallel import Runner
+from hohkit._base.parallel import Runner
+from hohkit._data.columns import Columns
+from hohkit.sdm._glm.draws import Draws
+from hohkit.sdm._glm.terms import Term
 
 def glm_collinear(columns: Columns, terms: Sequence[Term], runner: Runner) -> list[bool]: ...
 def glm_fit(

@@ -2,9 +2,9 @@ from typing import Any
 
 import numpy as np
 
-from hohkit._parallel import Runner
-from hohkit._training import Training
-from hohkit._tree.engine import TreeOptions
+from hohkit._base.parallel import Runner
+from hohkit._data.training import Training
+from hohkit._trees.tree.engine import TreeOptions
 
 from .ensemble import Trees
 

@@ -1,1 +1,1 @@
-"""What is known about rows besides their features, and the rules by which hohkit reads and guesses it."""
+"""From a frame to what the core reads: columns, responses, groups and blocks, roles, folds and metrics."""

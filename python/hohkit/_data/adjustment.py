@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from hohkit._columns import ColumnType
+from hohkit._data.columns import ColumnType
 
 from .design import Design, Partition
 from .spelling import respelled

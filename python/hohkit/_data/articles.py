@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable
 import numpy as np
 import pandas as pd
 
-from hohkit._identifiers import Source, are_articles, are_citations, is_label, source_of, words_of
+from hohkit._data.identifiers import Source, are_articles, are_citations, is_label, source_of, words_of
 
 from .agreement import Agreement, response_scores
 from .design import UNKNOWN, Partition

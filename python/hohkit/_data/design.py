@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_known
-from hohkit._columns import as_frame
-from hohkit._columns.frames import is_frame
-from hohkit._conditions import counted, series
+from hohkit._base.checks import require_known
+from hohkit._base.words import counted, series
+from hohkit._data.columns import as_frame
+from hohkit._data.columns.frames import is_frame
 
 from .pairing import metadata_of, paired, require_same_order
 from .spelling import level_keys, surely_distinct, tidy

@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
-from hohkit._checks import listing, require_known
+from hohkit._base.checks import listing, require_known
 
 from .spelling import loose_key, matching_level, tidy
 

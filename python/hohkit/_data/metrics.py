@@ -22,3 +22,9 @@ def r2(
         sizes = np.maximum(np.bincount(strata), 1)
         errors, spread = (part - (np.bincount(strata, part) / sizes)[strata] for part in (errors, spread))
     return float(1 - errors @ errors / total) if (total := spread @ spread) > 0 else np.nan
+
+
+def brier(labels: np.ndarray, chances: np.ndarray, weights: np.ndarray | None = None) -> float:
+    """Half the summed squared error of rows by classes of chances, which for two is the usual score."""
+    errors = chances - (labels[:, None] == np.arange(chances.shape[1]))
+    return float(np.average((errors**2).sum(axis=1), weights=weights) / 2)

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from hohkit._columns import as_series
+from hohkit._data.columns import as_series
 
 
 def require_same_order(X: Any, values: Any, name: str, table: str = "X") -> None:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._columns import as_frame
-from hohkit._columns.frames import is_frame
-from hohkit._identifiers import words_of
-from hohkit._taxonomy import is_taxon_name
+from hohkit._data.columns import as_frame
+from hohkit._data.columns.frames import is_frame
+from hohkit._data.identifiers import words_of
+from hohkit._data.taxonomy import is_taxon_name
 
 from .agreement import Agreement, response_scores
 from .design import Design, Partition

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._columns import as_frame
-from hohkit._columns.frames import is_frame
-from hohkit._identifiers import words_of
+from hohkit._data.columns import as_frame
+from hohkit._data.columns.frames import is_frame
+from hohkit._data.identifiers import words_of
 
 from .agreement import Agreement
 from .design import Design, Partition

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from hohkit._checks import require_choice, require_integer, require_number, seed_of
+from hohkit._base.checks import require_choice, require_integer, require_number, seed_of
 from hohkit._data.pairing import paired
 from hohkit._data.roles import find_design
-from hohkit._ensemble import TreeEnsemble
-from hohkit._forest.base import ConditionalForest
-from hohkit._taxonomy import lineages_of
+from hohkit._data.taxonomy import lineages_of
+from hohkit._models import TreeEnsemble
+from hohkit._trees.forest.base import ConditionalForest
 
 from . import resampling
 from .candidates import find_candidates

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from hohkit import _core
-from hohkit._columns import Columns
+from hohkit._base.parallel import Runner, running, spread
 from hohkit._data.adjustment import Adjusted, rank_scores
+from hohkit._data.columns import Columns
 from hohkit._data.design import Design
-from hohkit._parallel import Runner, running, spread
-from hohkit._taxonomy import Lineage
+from hohkit._data.taxonomy import Lineage
 
 from .levels import Levels, own_cuts
 from .one_hot import Folding

@@ -1,7 +1,7 @@
 """The result of `explain`."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import product
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Self
@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._files import PathLike
-from hohkit._labels import printable
-from hohkit._parallel import running
-from hohkit._report import Report, Reportable
-from hohkit._saved import Saved
+from hohkit._base.archive.saved import Saved
+from hohkit._base.files import PathLike
+from hohkit._base.parallel import running
+from hohkit._render.labels import printable
+from hohkit._render.report import Report, Reportable
 
 from .candidates import Candidates
+from .report import describe
 from .selection import Selection, Thresholds
 from .taxa import short_names
 from .wording import Preamble, cautions, headline
@@ -23,7 +24,7 @@ from .wording import Preamble, cautions, headline
 if TYPE_CHECKING:
     import networkx as nx
 
-    from hohkit._figures import Picture
+    from hohkit._render.figures import Picture
 
 
 class Explanation(Saved, Reportable):
@@ -33,6 +34,8 @@ class Explanation(Saved, Reportable):
     ----------
     positive : label or None
         The class whose chance the decisions predict. None for a numeric response.
+    model : estimator or None
+        The model that the command explained. `explain` itself does not keep it.
     settings : dict
         The arguments that shaped the result, with the columns that served as groups, blocks and covariates.
     """
@@ -44,23 +47,23 @@ class Explanation(Saved, Reportable):
         settings: dict[str, Any],
         preamble: Preamble,
         n_jobs: int | None,
+        model: Any = None,
     ) -> None:
         self.positive = candidates.outcome.labels[1] if candidates.outcome.labels else None
         self.settings = settings | asdict(thresholds)
-        self._preamble, self._n_jobs = preamble, n_jobs
+        self._preamble, self._n_jobs, self.model = preamble, n_jobs, model
         with running(n_jobs) as runner:
             self._selection = Selection.of(candidates, thresholds, settings, runner)
 
     @property
     def held_out(self) -> dict[str, float]:
         """A forest's scores on rows or groups that it has not seen, and the `p_value` against chance."""
-        found = self._preamble.held_out
-        return {} if found is None else {**found.scores, "p_value": found.p_value}
+        return self._preamble.scores
 
     @property
     def better_than_chance(self) -> bool | None:
         """Whether those scores are. None if too few rows could be held out."""
-        return None if self._preamble.held_out is None else not self._preamble.warning
+        return self._preamble.better_than_chance
 
     @property
     def decisions(self) -> pd.DataFrame:
@@ -132,6 +135,7 @@ class Explanation(Saved, Reportable):
             self.settings,
             self._preamble,
             self._n_jobs,
+            self.model,
         )
 
     def sweep(
@@ -155,8 +159,11 @@ class Explanation(Saved, Reportable):
         ]
         rows = []
         for false, stable, level in product(*grids):
-            found = self.select(expected_false=false, stability=stable, significance=level)._selection
-            rows.append(asdict(found.thresholds) | {"decisions": len(found), "coverage": found.coverage})
+            found = self.select(expected_false=false, stability=stable, significance=level)
+            thresholds = {
+                name: found.settings[name] for name in ("expected_false", "stability", "significance")
+            }
+            rows.append(thresholds | {"decisions": len(found.decisions), "coverage": found.coverage})
         return pd.DataFrame(rows)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -272,9 +279,12 @@ class Explanation(Saved, Reportable):
 
     def report(self) -> Report:
         """The findings, figures and tables from which every display of this result is made."""
-        from .report import describe
+        return describe(self._selection, self._short_names(), self._preamble, self.settings)
 
-        return describe(self)
+    def without_rows(self) -> Self:
+        candidates = replace(self._selection.candidates, core=None)
+        model = None if self.model is None else self.model.without_rows()
+        return self._replaced(_selection=replace(self._selection, candidates=candidates), model=model)
 
     def _short_names(self) -> dict[Hashable, str]:
         return short_names(self.features["feature"], self._selection.candidates.lineages)

@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from hohkit import _core
-from hohkit._columns import Columns
-from hohkit._conditions import series
+from hohkit._base.parallel import Runner
+from hohkit._base.words import series
 from hohkit._data.adjustment import Adjusted, rank_scores
+from hohkit._data.columns import Columns
 from hohkit._data.design import Design
 from hohkit._data.metrics import auc, r2
-from hohkit._forest import ConditionalForestClassifier, ConditionalForestRegressor
-from hohkit._forest.base import ConditionalForest
-from hohkit._parallel import Runner
+from hohkit._trees.forest import ConditionalForestClassifier, ConditionalForestRegressor
+from hohkit._trees.forest.base import ConditionalForest
 
 from .outcome import Outcome
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_known
-from hohkit._columns import ColumnType, Schema
+from hohkit._base.checks import require_known
+from hohkit._data.columns import ColumnType, Schema
 
 _BIN_NAMES = {
     2: ("low", "high"),

@@ -11,8 +11,8 @@ from typing import Any, Self
 import numpy as np
 from pandas.api.types import is_list_like
 
-from hohkit._checks import listing, require_known
-from hohkit._columns import Columns, ColumnType, Schema
+from hohkit._base.checks import listing, require_known
+from hohkit._data.columns import Columns, ColumnType, Schema
 
 _SEPARATORS = "_=:. -"
 _PREFIX_END = re.compile(f"(?<=[^{_SEPARATORS}])[{_SEPARATORS}](?=.)")

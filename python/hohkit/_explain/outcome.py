@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing
-from hohkit._columns import ColumnType
+from hohkit._base.checks import listing
+from hohkit._data.columns import ColumnType
 from hohkit._data.labels import positive_position
 from hohkit._data.spelling import matching_level, respelled
 
@@ -31,7 +31,8 @@ class Outcome:
         if missing := int(y.isna().sum()):
             raise ValueError(f"The response {y.name!r} is missing in {missing:,} rows. Leave them out.")
         y = respelled(y)
-        kind, distinct = ColumnType.of(y).kind, y.nunique()
+        kind = ColumnType.of(y).kind
+        distinct = len(np.unique(y.to_numpy())) if y.dtype.kind in "iuf" else y.nunique()
         if distinct < 2:
             raise ValueError(f"The response {y.name!r} has only one value, so there is nothing to explain.")
         if task == "classification" or (

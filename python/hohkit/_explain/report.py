@@ -3,27 +3,26 @@
 from collections import defaultdict
 from functools import partial
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from hohkit._conditions import counted
-from hohkit._report import Figure, Link, Report, Section, Table
+from hohkit._base.words import counted
+from hohkit._render.report import Figure, Link, Report, Section, Table
 
 from .selection import Selection
-from .wording import Names, cautions, headline, rule_texts
+from .wording import Names, Preamble, cautions, headline, rule_texts
 
 if TYPE_CHECKING:
-    from .explanation import Explanation
+    from hohkit._render.figures import Picture
 
 _TOP_NODES, _TOP_FEATURES = 40, 30
 
 
-def describe(explanation: "Explanation") -> Report:
-    selection, names = explanation._selection, explanation._short_names()
-    outcome, preamble = selection.candidates.outcome, explanation._preamble
+def describe(selection: Selection, names: Names, preamble: Preamble, settings: dict[str, Any]) -> Report:
+    outcome = selection.candidates.outcome
     # A table that is saved on its own must not lose the warning.
     warned = {"caution": preamble.warning} if preamble.warning else {}
     decisions = Table(
-        explanation.decisions.assign(decision=rule_texts(selection, names), **selection.observed, **warned),
+        selection.decisions.assign(decision=rule_texts(selection, names), **selection.observed, **warned),
         "Decisions",
         caption=f"Support is the share of rows that a decision covers, and its prediction the "
         f"{outcome.quantity} among them. Multiplicity counts the model's paths that reduce to it.",
@@ -34,17 +33,17 @@ def describe(explanation: "Explanation") -> Report:
         formats={"support": ".0%", "stability": ".0%"} | ({"prediction": ".0%"} if outcome.labels else {}),
     )
     network = Figure(
-        partial(explanation.plot_network, top=_TOP_NODES),
+        partial(_draw, "network", selection, names, preamble.warning, _TOP_NODES),
         caption="A node is a level of a feature, and an edge joins levels that share a decision.",
         links=_links(selection, names),
         table=decisions,
     )
     features = Figure(
-        partial(explanation.plot_features, top=_TOP_FEATURES),
+        partial(_draw, "features", selection, names, preamble.warning, _TOP_FEATURES),
         caption="Influence is how far a level moves the prediction of the decisions that hold it.",
     )
     interactions = Table(
-        explanation.interactions,
+        selection.interactions,
         "Interactions",
         caption="Pairs of features whose joint effect is not the sum of their own.",
         key="interactions",
@@ -56,17 +55,17 @@ def describe(explanation: "Explanation") -> Report:
             "Features",
             [
                 *([features] if len(selection) else []),
-                Table(explanation.features, "Features", key="features", printed=10),
+                Table(selection.features, "Features", key="features", printed=10),
                 interactions,
             ],
         ),
         Section(
             "Nodes and edges",
-            [Table(explanation.nodes, "Nodes", key="nodes"), Table(explanation.edges, "Edges", key="edges")],
+            [Table(selection.nodes, "Nodes", key="nodes"), Table(selection.edges, "Edges", key="edges")],
         ),
     ]
     notes = cautions(selection, preamble)
-    merged = explanation.merged[explanation.merged["feature"].isin(list(names))]
+    merged = selection.candidates.merged[selection.candidates.merged["feature"].isin(list(names))]
     if len(merged):
         notes.append(
             f"{counted(len(merged), 'ancestor')} merged into descendants that carry the same signal."
@@ -80,14 +79,22 @@ def describe(explanation: "Explanation") -> Report:
         findings=headline(selection, names, preamble),
         notes=notes,
         sections=sections,
-        settings=({"positive": explanation.positive} if outcome.labels else {}) | explanation.settings,
+        settings=({"positive": outcome.labels[1]} if outcome.labels else {}) | settings,
         values={
-            "held_out": explanation.held_out,
-            "better_than_chance": explanation.better_than_chance,
-            "coverage": explanation.coverage,
+            "held_out": preamble.scores,
+            "better_than_chance": preamble.better_than_chance,
+            "coverage": selection.coverage,
         },
         p_value=selection.arrays["least_p"],
     )
+
+
+def _draw(what: str, selection: Selection, names: Names, warning: str, top: int) -> "Picture":
+    # Only now, since matplotlib is slow to load.
+    from .pictures.features import draw_features
+    from .pictures.network import draw_network
+
+    return (draw_network if what == "network" else draw_features)(selection, names, warning, top, None)
 
 
 def _links(selection: Selection, names: Names) -> dict[str, Link]:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_integer
+from hohkit._base.checks import require_integer
 from hohkit._data.design import Partition
 
 MOST_RESAMPLES = 10_000

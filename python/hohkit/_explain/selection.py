@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from hohkit import _core
-from hohkit._checks import require_number
-from hohkit._columns import Columns
-from hohkit._parallel import Runner
+from hohkit._base.archive.saved import needs_rows
+from hohkit._base.checks import require_number
+from hohkit._base.parallel import Runner
+from hohkit._data.columns import Columns
 
 from .candidates import Candidates
 from .levels import Level
@@ -53,10 +54,7 @@ class Selection:
         cls, candidates: Candidates, thresholds: Thresholds, settings: dict[str, Any], runner: Runner
     ) -> Self:
         if candidates.core is None:
-            raise ValueError(
-                "Other thresholds need the rows, and this explanation was saved without them. "
-                "Save it with with_data=True, or explain the model again."
-            )
+            raise needs_rows("Another threshold", "explanation")
         expected_false = None if settings["resamples"] is None else thresholds.expected_false
         arrays = candidates.core.select(expected_false, thresholds.stability, thresholds.significance, runner)
         drawn = settings["sample_fraction"] is not None

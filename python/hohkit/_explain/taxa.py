@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from hohkit._checks import listing
-from hohkit._taxonomy import Lineage, is_taxon_name, lineage_text, lineages_of, short_name
+from hohkit._base.checks import listing
+from hohkit._data.taxonomy import Lineage, is_taxon_name, lineage_text, lineages_of, short_name
 
 
 def lineages_by_feature(taxonomy: Any, names: tuple[Hashable, ...]) -> dict[int, Lineage]:

@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from hohkit._conditions import counted, series
-from hohkit._taxonomy import is_taxon_name, parse_lineage
+from hohkit._base.words import counted, series
+from hohkit._data.taxonomy import is_taxon_name, parse_lineage
 
 from .held_out import HeldOut
 from .selection import Selection
@@ -20,6 +20,14 @@ class Preamble:
     #: The groups, blocks and covariates, in a sentence.
     design: str = ""
     notes: tuple[str, ...] = ()
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {} if self.held_out is None else {**self.held_out.scores, "p_value": self.held_out.p_value}
+
+    @property
+    def better_than_chance(self) -> bool | None:
+        return None if self.held_out is None else not self.warning
 
     @property
     def warning(self) -> str:

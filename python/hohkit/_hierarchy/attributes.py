@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_known
-from hohkit._columns import ColumnType
-from hohkit._columns.kinds import BLANK
+from hohkit._base.checks import require_known
+from hohkit._data.columns import ColumnType
+from hohkit._data.columns.kinds import BLANK
 from hohkit._data.spelling import is_tick, loose_key, tidy, usual_spellings
 
 from .cells import Cells, alphabetical, look_up

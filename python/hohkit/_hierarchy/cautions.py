@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hohkit._checks import listing
-from hohkit._conditions import counted, series
+from hohkit._base.checks import listing
+from hohkit._base.words import counted, series
 from hohkit._data.articles import find_articles
-from hohkit._identifiers import FREE_TEXT, IDENTIFIER, left_out_note
+from hohkit._data.identifiers import FREE_TEXT, IDENTIFIER, left_out_note
 
 from .attributes import Attribute, Listed, Named, Ticked, listed_spellings, listed_values
 from .cells import Cells

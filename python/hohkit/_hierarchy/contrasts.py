@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from hohkit import _core
-from hohkit._columns import Columns, Schema
+from hohkit._base.parallel import running
 from hohkit._data.agreement import Agreement
+from hohkit._data.columns import Columns, Schema
 from hohkit._data.design import Partition
-from hohkit._parallel import running
-from hohkit._training import Training
-from hohkit._tree.engine import TreeOptions
+from hohkit._data.training import Training
+from hohkit._trees.tree.engine import TreeOptions
 
 from .evidence import Evidence
 from .nodes import Node

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from hohkit._conditions import series
+from hohkit._base.words import series
 
 from .evidence import Evidence
 from .selection import Selection

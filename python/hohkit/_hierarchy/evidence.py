@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_known
-from hohkit._columns import as_frame, as_series
-from hohkit._columns.frames import is_frame
+from hohkit._base.checks import listing, require_known
 from hohkit._data.articles import find_articles
+from hohkit._data.columns import as_frame, as_series
+from hohkit._data.columns.frames import is_frame
 from hohkit._data.design import Design, Partition, is_unset
+from hohkit._data.identifiers import source_of
 from hohkit._data.pairing import require_same_order
 from hohkit._data.spelling import loose_key, tidy
-from hohkit._identifiers import source_of
 
 from .cells import Cells
 

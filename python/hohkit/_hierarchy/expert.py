@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from hohkit._checks import seed_of
-from hohkit._conditions import Condition
-from hohkit._parallel import thread_count
+from hohkit._base.checks import seed_of
+from hohkit._base.parallel import thread_count
+from hohkit._models.conditions import Condition
 
 from .evidence import Evidence, with_defaults
 from .nodes import MISSING, Node

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from hohkit._conditions import counted, p_text, series
-from hohkit._tree.engine import FEWEST_TESTABLE_GROUPS
+from hohkit._base.words import counted, p_text, series
+from hohkit._trees.tree.engine import FEWEST_TESTABLE_GROUPS
 
 from .attributes import Attribute
 from .contrasts import FEWEST_TESTS

@@ -8,7 +8,7 @@ from itertools import islice, permutations
 import numpy as np
 import pandas as pd
 
-from hohkit._conditions import counted
+from hohkit._base.words import counted
 
 from .attributes import Binned
 from .axes import Axis, Readers

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from hohkit._conditions import Branch, branches
 from hohkit._core import Trees
-from hohkit._training import Training
-from hohkit._tree import engine
-from hohkit._tree.engine import GrownTree, TreeOptions
+from hohkit._data.training import Training
+from hohkit._models.conditions import Branch, branches
+from hohkit._trees.tree import engine
+from hohkit._trees.tree.engine import GrownTree, TreeOptions
 
 from .evidence import Evidence
 from .nodes import Graft, Node, Trial, columns_of

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from hohkit._base.parallel import progress_bar
 from hohkit._data.adjustment import fixed_terms
-from hohkit._parallel import progress_bar
 
 from .evidence import Evidence
 from .nodes import Node, route

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Mapping
 from dataclasses import fields
 from typing import Any
 
-from hohkit._checks import require_known, seed_of
-from hohkit._tree.engine import TreeOptions
+from hohkit._base.checks import require_known, seed_of
+from hohkit._trees.tree.engine import TreeOptions
 
 from .evidence import VERDICTS, Evidence, as_list, with_defaults
 from .growth import Growth

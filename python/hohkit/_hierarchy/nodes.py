@@ -7,10 +7,10 @@ from math import nan
 import numpy as np
 import pandas as pd
 
-from hohkit._columns import Columns, Schema
-from hohkit._conditions import Condition, merged, rule_text
+from hohkit._base.parallel import Runner
 from hohkit._core import Trees
-from hohkit._parallel import Runner
+from hohkit._data.columns import Columns, Schema
+from hohkit._models.conditions import Condition, merged, rule_text
 
 from .attributes import Attribute
 from .cells import NOT_REPORTED

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_integer, require_known
+from hohkit._base.checks import require_integer, require_known
+from hohkit._base.files import PathLike
+from hohkit._data.identifiers import source_of
 from hohkit._data.spelling import level_keys, tidy
-from hohkit._files import PathLike
-from hohkit._identifiers import source_of
 
 from .attributes import Attribute, Binned, Listed, Named, Ticked, listed_spellings, read_attribute
 from .cells import NOT_REPORTED, Cells, alphabetical, look_up

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from hohkit._conditions import MOST_DRAWN_LEAVES
-from hohkit._report import Figure, Link, Printed, Report, Section, Table
+from hohkit._render import MOST_DRAWN_LEAVES
+from hohkit._render.report import Figure, Link, Printed, Report, Section, Table
 
 from . import wording
 from .evidence import VERDICTS

@@ -4,9 +4,9 @@ from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
+from hohkit._data.identifiers import source_of, words_of
 from hohkit._data.roles import is_context
 from hohkit._data.spelling import loose_key
-from hohkit._identifiers import source_of, words_of
 
 from .attributes import Attribute
 

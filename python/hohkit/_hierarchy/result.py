@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_integer
-from hohkit._files import PathLike, write_csv, write_text
-from hohkit._report import Report, Reportable, as_data, as_text
-from hohkit._saved import Saved
+from hohkit._base.archive.saved import Saved
+from hohkit._base.checks import require_integer
+from hohkit._base.files import PathLike, write_csv, write_text
+from hohkit._render.report import Report, Reportable, as_data, as_text
 
 from . import wording
 from .axes import Readers
@@ -24,10 +24,9 @@ from .nodes import Node, node_table, route
 from .plan import Step, steps_of
 from .report import report_of
 from .stability import SAMPLE_FRACTION, Stability, stability_of
-from .upgrade import upgrade
 
 if TYPE_CHECKING:
-    from hohkit._figures import Picture
+    from hohkit._render.figures import Picture
 
     from .growth import Growth
 
@@ -55,10 +54,6 @@ class Hierarchy(Saved, Reportable):
     ) -> None:
         self._evidence, self._nodes, self._steps, self._growth = evidence, nodes, steps, growth
         self._readers, self._seed, self._n_jobs = readers, seed, n_jobs
-
-    def __setstate__(self, state: Any) -> None:
-        super().__setstate__(state)
-        upgrade(self)
 
     @cached_property
     def nodes(self) -> pd.DataFrame:

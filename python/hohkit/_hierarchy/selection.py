@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hohkit._data.articles import counts_along
+from hohkit._data.identifiers import IDENTIFIER, identifier_columns, is_label, names_articles, source_of
 from hohkit._data.roles import is_context
-from hohkit._identifiers import IDENTIFIER, identifier_columns, is_label, names_articles, source_of
 
 from .attributes import Attribute, Listed, Named, is_textual, listed_values, read_attribute
 from .cells import Cells

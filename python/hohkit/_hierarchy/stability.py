@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_integer, require_number, seed_of
-from hohkit._conditions import series
+from hohkit._base.archive.saved import Saved
+from hohkit._base.checks import require_integer, require_number, seed_of
+from hohkit._base.files import PathLike
+from hohkit._base.words import series
 from hohkit._core import Trees
-from hohkit._files import PathLike
-from hohkit._report import Figure, Report, Reportable, Section, Table, as_text
-from hohkit._saved import Saved
-from hohkit._tree.engine import TreeOptions
+from hohkit._render.report import Figure, Report, Reportable, Section, Table, as_text
+from hohkit._trees.tree.engine import TreeOptions
 
 from .attributes import Attribute, Listed
 from .growth import Growth
@@ -21,7 +21,7 @@ from .nodes import Node
 from .selection import Selection
 
 if TYPE_CHECKING:
-    from hohkit._figures import Picture
+    from hohkit._render.figures import Picture
 
     from .result import Hierarchy
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from hohkit._columns import Columns
+from hohkit._data.columns import Columns
 from hohkit._data.design import Design
-from hohkit._training import Response, Training
+from hohkit._data.training import Response, Training
 
 from .evidence import Evidence
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from hohkit import _core
-from hohkit._conditions import counted, outline, p_text, series, split_text
+from hohkit._base.words import counted, outline, p_text, series
 from hohkit._data.spelling import level_keys
+from hohkit._models.conditions import split_text
 
 from .attributes import Attribute, Binned, Listed, Named
 from .contrasts import FEWEST_TESTS

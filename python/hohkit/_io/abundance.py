@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_choice, require_known, require_number
-from hohkit._files import PathLike
-from hohkit._taxonomy import RANKS, Lineage, is_taxon_name, lineage_text, named
+from hohkit._base.checks import listing, require_choice, require_known, require_number
+from hohkit._base.files import PathLike
+from hohkit._data.taxonomy import RANKS, Lineage, is_taxon_name, lineage_text, named
 
 from . import humann
-from .abundance_frame import Abundance
+from .abundance_frame import Abundance as Abundance
 from .biom import is_biom, read_biom
 from .crosstab import read_crosstab
 from .errors import UnclearColumnsError, naming

@@ -61,7 +61,7 @@ class Abundance(pd.DataFrame):
         if method == "concat":
             self._join(parts or other.objs)
         elif isinstance(source := (parts or [other.left])[0] if method == "merge" else other, Abundance):
-            self._lineages, self._samples = source._lineages, None
+            self._lineages, self._samples = source._lineages, None  # noqa: SLF001
             # These may number their rows anew, so that a label alone proves nothing.
             if method not in ("groupby", "merge", "transpose", "melt") or self._has_rows_of(source):
                 self._samples = _rows_of(source.metadata, self.index)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from hohkit._taxonomy import lineage_steps
+from hohkit._data.taxonomy import lineage_steps
 
 from .profiles import Profiles, own_lineage
 from .table import frame_cells, settled

@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing
-from hohkit._taxonomy import LINEAGE_HEADING, is_taxon_name, lineage_text, lineages_in, rank_columns
+from hohkit._base.checks import listing
+from hohkit._data.taxonomy import LINEAGE_HEADING, is_taxon_name, lineage_text, lineages_in, rank_columns
 
 from . import humann
 from .errors import UnclearColumnsError

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from hohkit._checks import listing
+from hohkit._base.checks import listing
 
 _MOST_REASONS, _MOST_NAMES = 20, 200
 

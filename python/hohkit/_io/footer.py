@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 
-from hohkit._checks import listing
+from hohkit._base.checks import listing
 
 from .layout import HEAD_ROWS, LOOKED_AT
 from .values import is_missing, is_number, tidy

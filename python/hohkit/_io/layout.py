@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from hohkit._checks import listing
+from hohkit._base.checks import listing
 
 from .values import is_missing, is_number
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from hohkit._checks import listing
-from hohkit._taxonomy import Lineage, is_taxon_name, steps_by_feature
+from hohkit._base.checks import listing
+from hohkit._data.taxonomy import Lineage, is_taxon_name, steps_by_feature
 
 from .opening import unpacked
 from .table import read_leniently

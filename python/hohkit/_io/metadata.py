@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_known
-from hohkit._columns.frames import as_frame, is_frame
+from hohkit._base.checks import listing, require_known
+from hohkit._data.columns.frames import as_frame, is_frame
 
 from .table import read_leniently
 from .values import as_written

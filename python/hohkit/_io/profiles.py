@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from hohkit._taxonomy import Lineage, is_taxon_name, lineage_steps
+from hohkit._data.taxonomy import Lineage, is_taxon_name, lineage_steps
 
 _NUMBERED_TAXON = re.compile(r"(z?otu|asv|sv)[ _.-]?\d+(;.*)?|[0-9a-f]{32}|[acgt]{50,}", re.IGNORECASE)
 # What tools and their users add to a sample's name, in a heading or as the name of its file.

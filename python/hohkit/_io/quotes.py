@@ -7,7 +7,7 @@ from statistics import median_high
 
 import numpy as np
 
-from hohkit._checks import listing
+from hohkit._base.checks import listing
 
 
 def with_strays_quoted(text: str, separator: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hohkit._taxonomy import RANKS, Lineage, lineage_text, named
+from hohkit._data.taxonomy import RANKS, Lineage, lineage_text, named
 
 
 @dataclass(frozen=True, eq=False)

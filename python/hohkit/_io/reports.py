@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing
-from hohkit._taxonomy import Lineage, lineage_steps
+from hohkit._base.checks import listing
+from hohkit._data.taxonomy import Lineage, lineage_steps
 
 from .errors import naming
 from .opening import decoded, unpacked

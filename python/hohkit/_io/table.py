@@ -11,8 +11,8 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from hohkit._checks import listing, require_choice, require_integer, require_known
-from hohkit._files import PathLike
+from hohkit._base.checks import listing, require_choice, require_integer, require_known
+from hohkit._base.files import PathLike
 
 from .cells import Cells, Options
 from .dates import iso_dates

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing
+from hohkit._base.checks import listing
 
 from .dates import as_dates
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_known
+from hohkit._base.checks import listing, require_known
 
 from .cells import Cells, Options
 from .footer import footer_length

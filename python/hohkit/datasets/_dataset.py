@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_number, seed_of
+from hohkit._base.checks import require_number, seed_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)

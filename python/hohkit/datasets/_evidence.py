@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_integer, require_number
+from hohkit._base.checks import require_integer, require_number
 
 from ._dataset import generator, numbered
 

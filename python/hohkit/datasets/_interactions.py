@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_integer
+from hohkit._base.checks import require_integer
 
 from ._dataset import Simulation, equal_groups, flipped, generator
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import require_number
-from hohkit._columns import as_frame
+from hohkit._base.checks import require_number
+from hohkit._data.columns import as_frame
 
 from ._dataset import Simulation, equal_groups, flipped, generator
 

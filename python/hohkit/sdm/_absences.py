@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_known
+from hohkit._base.checks import listing, require_known
+from hohkit._data.identifiers import words_of
 from hohkit._data.spelling import is_tick
-from hohkit._identifiers import words_of
 
 from ._presence import meaning_of, presence_of
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_known
-from hohkit._columns import as_frame
-from hohkit._columns.frames import is_frame
+from hohkit._base.checks import listing, require_known
+from hohkit._data.columns import as_frame
+from hohkit._data.columns.frames import is_frame
 from hohkit._data.pairing import require_same_order
 
 _LONGITUDES = ("longitude", "lon", "long", "lng")

@@ -10,15 +10,15 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from hohkit._checks import listing, require_integer, require_number, seed_of
-from hohkit._columns import Columns
+from hohkit._base.checks import listing, require_integer, require_number, seed_of
+from hohkit._base.parallel import progress_bar
+from hohkit._data.columns import Columns
 from hohkit._data.design import Design, Partition
 from hohkit._data.pairing import require_same_order
 from hohkit._data.sites import Sites
-from hohkit._glm import BaggedGLM
-from hohkit._glm.domain import without_unused_levels
-from hohkit._glm.notes import code_notes
-from hohkit._parallel import progress_bar
+from hohkit.sdm._glm import BaggedGLM
+from hohkit.sdm._glm.domain import without_unused_levels
+from hohkit.sdm._glm.notes import code_notes
 
 from ._coordinates import split_coordinates
 from ._evaluation import Evaluation

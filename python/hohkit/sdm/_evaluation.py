@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from hohkit._base.archive.saved import Saved
+from hohkit._base.files import PathLike
 from hohkit._data.agreement import Agreement
 from hohkit._data.design import Design
-from hohkit._files import PathLike
-from hohkit._glm import BaggedGLM
-from hohkit._report import Figure, Report, Reportable, Section, Table
-from hohkit._saved import Saved
+from hohkit._render.report import Figure, Report, Reportable, Section, Table
+from hohkit.sdm._glm import BaggedGLM
 
 from ._folds import units_of_rarer_class
 from ._learners import BAGGED, LEARNERS, ORDINARY, best_learner, is_clearly_higher
 from ._scores import BEST, FIXED, fold_areas
 
 if TYPE_CHECKING:
-    from hohkit._figures import Picture
+    from hohkit._render.figures import Picture
 
 _FEW_PRESENCES = 30
 # More than the usual two, because folds share their training sites.

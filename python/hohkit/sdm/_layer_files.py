@@ -11,8 +11,8 @@ from pathlib import Path, PurePath
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-from hohkit._checks import listing
-from hohkit._files import PathLike
+from hohkit._base.checks import listing
+from hohkit._base.files import PathLike
 
 from ._grid import Grid
 from ._layer import Layer

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from hohkit._checks import listing, require_known
+from hohkit._base.checks import listing, require_known
 
 from ._grid import TOLERANCE, Grid
 from ._layer import WINDOW_VALUES, Layer, using_rasterio, windows_of

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from hohkit._columns import Columns
+from hohkit._data.columns import Columns
 from hohkit._data.design import Partition
-from hohkit._glm import BaggedGLM
-from hohkit._glm.domain import without_unused_levels
+from hohkit.sdm._glm import BaggedGLM
+from hohkit.sdm._glm.domain import without_unused_levels
 
 ORDINARY, BAGGED, FOREST = "Ordinary GLM", "Bagging GLM", "Balanced forest"
 
@@ -39,7 +39,7 @@ class Learner:
 
 
 def _balanced_forest(like: BaggedGLM) -> Any:
-    from hohkit._forest import ConditionalForestClassifier
+    from hohkit._trees.forest import ConditionalForestClassifier
 
     return ConditionalForestClassifier(
         balanced=True, random_state=like.random_state, n_jobs=like.n_jobs, progress=like.progress

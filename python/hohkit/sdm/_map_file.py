@@ -8,7 +8,7 @@ from zlib import crc32
 
 import numpy as np
 
-from hohkit._files import PathLike, written_whole
+from hohkit._base.files import PathLike, written_whole
 
 from ._grid import Grid
 from ._layer import using_rasterio

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from hohkit._checks import listing
-from hohkit._columns import Columns
+from hohkit._base.archive.saved import Saved
+from hohkit._base.checks import listing
+from hohkit._base.files import PathLike
+from hohkit._base.parallel import progress_bar
+from hohkit._data.columns import Columns
 from hohkit._data.labels import positive_position
-from hohkit._files import PathLike
-from hohkit._glm import BaggedGLM
-from hohkit._glm.domain import Domain, has_levels, without_unused_levels
-from hohkit._parallel import progress_bar
-from hohkit._saved import Saved
+from hohkit.sdm._glm import BaggedGLM
+from hohkit.sdm._glm.domain import Domain, has_levels, without_unused_levels
 
 from ._evaluation import Evaluation
 from ._layer import using_rasterio
@@ -27,7 +27,7 @@ from ._layers import Layers, NoData, open_layers
 from ._map_file import NO_DATA, require_map_name, write_map
 
 if TYPE_CHECKING:
-    from hohkit._figures import Picture
+    from hohkit._render.figures import Picture
 
 _BANDS = ("suitability", "spread", "outside_range")
 _MOST_PIXELS_A_SIDE = 1000

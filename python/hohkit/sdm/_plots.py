@@ -10,7 +10,8 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 from sklearn.metrics import roc_curve
 
-from hohkit._figures import (
+from hohkit._base.files import PathLike
+from hohkit._render.figures import (
     BLUE,
     GREEN,
     GREY,
@@ -24,7 +25,6 @@ from hohkit._figures import (
     finish,
     styled,
 )
-from hohkit._files import PathLike
 
 from ._coordinates import in_one_piece, is_longitude
 from ._learners import LEARNERS

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_known
-from hohkit._columns import as_series
+from hohkit._base.checks import listing, require_known
+from hohkit._data.columns import as_series
 from hohkit._data.labels import polarity
 from hohkit._data.spelling import is_tick, loose_key, matching_level, respelled
 

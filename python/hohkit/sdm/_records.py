@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_integer, seed_of
-from hohkit._columns import as_frame
+from hohkit._base.archive.saved import Saved
+from hohkit._base.checks import listing, require_integer, seed_of
+from hohkit._data.columns import as_frame
 from hohkit._data.sites import Sites
-from hohkit._saved import Saved
 
 from ._absences import Sightings
 from ._background import Background

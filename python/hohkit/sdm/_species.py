@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from hohkit._checks import listing, require_known
-from hohkit._columns import as_frame, as_series
+from hohkit._base.archive.saved import Saved
+from hohkit._base.checks import listing, require_known
+from hohkit._base.parallel import progress_bar
+from hohkit._data.columns import as_frame, as_series
 from hohkit._data.pairing import require_same_order
 from hohkit._data.sites import Sites
-from hohkit._glm import BaggedGLM
-from hohkit._glm.notes import code_notes
-from hohkit._parallel import progress_bar
-from hohkit._saved import Saved
+from hohkit.sdm._glm import BaggedGLM
+from hohkit.sdm._glm.notes import code_notes
 
 from ._coordinates import split_coordinates
 from ._presence import presence_of

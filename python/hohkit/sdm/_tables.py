@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing
+from hohkit._base.checks import listing
 from hohkit._data.design import Partition
 from hohkit._data.sites import Sites
 

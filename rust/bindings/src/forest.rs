@@ -19,7 +19,7 @@ use crate::runner::{Runner, sparing, value_error};
 use crate::sample::{Scores, Training};
 use crate::table::Columns;
 
-/// Python's `hohkit._forest.recipe.Recipe`.
+/// Python's `hohkit._trees.forest.recipe.Recipe`.
 #[derive(FromPyObject)]
 struct Recipe<'py> {
     training: Training<'py>,

@@ -12,7 +12,7 @@ use crate::table::Columns;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
-/// Python's `hohkit._glm.terms.Term`.
+/// Python's `hohkit.sdm._glm.terms.Term`.
 #[derive(FromPyObject)]
 struct TermFields {
     feature: usize,
@@ -35,7 +35,7 @@ fn core_terms(terms: Vec<TermFields>) -> PyResult<Vec<Term>> {
     terms.into_iter().map(convert).collect()
 }
 
-/// Python's `hohkit._glm.draws.Draws`.
+/// Python's `hohkit.sdm._glm.draws.Draws`.
 #[derive(FromPyObject)]
 struct DrawFields<'py> {
     present: PyReadonlyArray1<'py, u8>,

@@ -7,7 +7,7 @@ use hohkit_core::{Error, memory};
 use pyo3::exceptions::{PyMemoryError, PyValueError};
 use pyo3::prelude::*;
 
-/// Python's `hohkit._parallel.Runner`.
+/// Python's `hohkit._base.parallel.Runner`.
 #[derive(FromPyObject)]
 pub struct Runner {
     threads: usize,

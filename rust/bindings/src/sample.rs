@@ -1,4 +1,4 @@
-//! Borrows Python's `hohkit._training.Training` as the core's scored data.
+//! Borrows Python's `hohkit._data.training.Training` as the core's scored data.
 
 use hohkit_core::data::{Response, Sample, Weights};
 use hohkit_core::inference::Data;

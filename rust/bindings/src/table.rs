@@ -1,4 +1,4 @@
-//! Borrows Python's `hohkit._columns.Columns` as a core table.
+//! Borrows Python's `hohkit._data.columns.Columns` as a core table.
 
 use hohkit_core::Error;
 use hohkit_core::data::{Sparse, Table, Values};

@@ -12,7 +12,7 @@ use crate::ensemble::Trees;
 use crate::runner::Runner;
 use crate::sample::Training;
 
-/// Python's `hohkit._tree.engine.TreeOptions`.
+/// Python's `hohkit._trees.tree.engine.TreeOptions`.
 #[derive(FromPyObject)]
 struct Options {
     test: String,

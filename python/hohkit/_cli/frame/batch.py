@@ -9,19 +9,20 @@ from typing import Any
 
 import click
 
+from hohkit._base.files import digest_of, recording
+from hohkit._base.parallel import thread_count
 from hohkit._core import __version__
-from hohkit._files import digest_of, recording
-from hohkit._parallel import thread_count
-from hohkit._report import Report, Reportable
+from hohkit._render.report import Report, Reportable
 
 from .flags import in_flags
 from .index import Index
 from .journal import Journal
 from .ledger import Call
-from .options import INPUT, OUTPUT, Request
 from .outcome import Outcome
 from .outputs import Outputs, files_in, json_text
 from .plan import Group, Plan
+from .request import INPUT, OUTPUT, Request
+from .saving import save_result
 from .terminal import message_of, say, warnings_as_notes
 from .upkeep import Upkeep
 
@@ -133,8 +134,14 @@ class _Run:
             if request.types[option] is OUTPUT and path
         }
         with warnings_as_notes() as notes:
-            result = self.command(self.plan.task(response, group), **{**request.own, **own_files})
+            task, options = self.plan.task(response, group), {**request.own, **own_files}
+            path, with_data = options.pop("save"), bool(options.pop("with_data"))
+            result = self.command(task, **options)
             report = result if isinstance(result, Report) else result.report()
+            if path:
+                save_result(
+                    result if report.result is None else report.result, path, with_data, request, task
+                )
             labels = {**({"response": response} if response else {}), **group.values}
             report = replace(
                 report,

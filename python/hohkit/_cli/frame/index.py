@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._conditions import p_text
+from hohkit._base.words import p_text
 
 from .outcome import Outcome
 

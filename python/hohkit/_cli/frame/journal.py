@@ -5,7 +5,7 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 
-from hohkit._files import digest_of, write_text
+from hohkit._base.files import digest_of, write_text
 
 from .outcome import Outcome
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from hohkit._files import write_text
+from hohkit._base.files import write_text
 
 
 @dataclass(frozen=True)

@@ -1,64 +1,17 @@
 """The options that commands share. This module loads with --help, so it imports nothing heavy."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Iterable
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import click
 from click import Option
 
+from .request import INPUT, OUTPUT, Request, Uses
 from .terminal import errors_as_messages
 
-
-class _ColumnName(click.types.StringParamType):
-    name = "column"
-
-
-COLUMN, ROLE = _ColumnName(), _ColumnName()
-INPUT = click.Path(exists=True, path_type=Path)
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-
-#: From the table's columns, its predictors and the command's own options: the columns that are analysed.
-Uses = Callable[[Sequence[str], Sequence[str], dict[str, Any]], Iterable[str]]
-
-
-@dataclass(frozen=True)
-class Request:
-    """What was typed."""
-
-    command: str
-    file: Path
-    #: The command's own options, and the type of each.
-    own: dict[str, Any] = field(default_factory=dict)
-    types: dict[str, click.ParamType] = field(default_factory=dict)
-    uses: Uses | None = None
-    #: Keywords for `read_table` and for `read_abundance`, where they were given.
-    reader: dict[str, Any] = field(default_factory=dict)
-    abundance: dict[str, Any] = field(default_factory=dict)
-    responses: tuple[str, ...] = ()
-    positive: str | None = None
-    exclude: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    where: tuple[str, ...] = ()
-    by: tuple[str, ...] = ()
-    taxonomy: Path | None = None
-    seed: int = 0
-    jobs: int = -1
-    scheduler: str | None = None
-    as_json: bool = False
-    out: tuple[Path, ...] = ()
-    fresh: bool = False
-
-    def values_of(self, kind: click.ParamType) -> list[Any]:
-        """All that was given to the command's own options of one type."""
-        given = [value for name, value in self.own.items() if self.types[name] is kind and value is not None]
-        return [item for value in given for item in (value if isinstance(value, tuple) else [value])]
-
-    def inputs(self) -> list[Path]:
-        paths = [self.file, self.abundance.get("metadata"), self.taxonomy, *self.values_of(INPUT)]
-        return [path for path in paths if path]
 
 
 class _Analysis(click.Command):
@@ -84,11 +37,12 @@ def analysis(
 
     def decorate(function: Callable[..., Any]) -> click.Command:
         command = click.command(cls=_Analysis)(function)
-        own, reader, taxa = command.params, _reader_options(), _abundance_options() if abundance else []
+        own, reader, taxa = command.params, reader_options(), abundance_options() if abundance else []
+        saving = _saving_options()
         command.headings = {
             "Data": _data_options(needs_response, positive),
             "Analysis": own,
-            "Output": output_options(),
+            "Output": [*output_options(), *saving],
             "Running": running_options() + _batch_options(),
             "Abundance tables": taxa,
             "Reading FILE (needed only where a message asks for it)": reader,
@@ -101,11 +55,11 @@ def analysis(
 
             request = Request(
                 command=function.__name__,
-                own={str(option.name): typed[str(option.name)] for option in own},
-                types={str(option.name): option.type for option in own},
+                own={str(option.name): typed[str(option.name)] for option in [*own, *saving]},
+                types={str(option.name): option.type for option in [*own, *saving]},
                 uses=uses,
-                reader=_given(reader, typed),
-                abundance=_given((option for option in taxa if option.name != "taxonomy"), typed),
+                reader=given(reader, typed),
+                abundance=given((option for option in taxa if option.name != "taxonomy"), typed),
                 **{
                     entry.name: typed[entry.name]
                     for entry in fields(Request)
@@ -121,7 +75,7 @@ def analysis(
     return decorate
 
 
-def _given(options: Iterable[click.Parameter], typed: dict[str, Any]) -> dict[str, Any]:
+def given(options: Iterable[click.Parameter], typed: dict[str, Any]) -> dict[str, Any]:
     values = {str(option.name): typed[str(option.name)] for option in options}
     return {name: value for name, value in values.items() if value is not None and value != ()}
 
@@ -173,6 +127,13 @@ def running_options() -> list[click.Parameter]:
     ]
 
 
+def _saving_options() -> list[click.Parameter]:
+    return [
+        Option(["--save"], type=OUTPUT, help="Save the model, for `hohkit predict` and `hohkit.load`."),
+        Option(["--with-data"], is_flag=True, default=None, help="Keep the rows of FILE in the saved model."),
+    ]
+
+
 def _batch_options() -> list[click.Parameter]:
     return [
         Option(["--scheduler"], metavar="ADDRESS", help="Compute on the Dask cluster at this address."),
@@ -180,7 +141,7 @@ def _batch_options() -> list[click.Parameter]:
     ]
 
 
-def _abundance_options() -> list[click.Parameter]:
+def abundance_options() -> list[click.Parameter]:
     return [
         Option(
             ["--metadata"],
@@ -221,7 +182,7 @@ def _abundance_options() -> list[click.Parameter]:
     ]
 
 
-def _reader_options() -> list[click.Parameter]:
+def reader_options() -> list[click.Parameter]:
     return [
         Option(["--sheet"], metavar="NAME", help="The sheet of a workbook."),
         Option(

@@ -11,8 +11,8 @@ from typing import Any
 
 import pandas as pd
 
-from hohkit._files import write_csv, write_text
-from hohkit._report import Report, as_data, as_text
+from hohkit._base.files import write_csv, write_text
+from hohkit._render.report import Report, as_data, as_text
 
 from .index import Index
 from .journal import is_intact
@@ -80,7 +80,7 @@ class Outputs:
             name, labels or {}, None, as_text(report), as_data(report), "", key, [*map(str, table.columns)]
         )
         if self.folders or any(path.suffix.lower() in _PAGES for path in self.files):
-            from hohkit._report.html import article
+            from hohkit._render.report.html import article
 
             outcome = replace(outcome, article=article(report))
         self._draw(report, name)
@@ -101,7 +101,7 @@ class Outputs:
         paths = [self.own_path(path, name) for path in self.figures()]
         if not paths:
             return
-        from hohkit._figures import finish, notice
+        from hohkit._render.figures import finish, notice
 
         figure = report.main_figure()
         # An older figure of the same name must not pass for this result.
@@ -134,7 +134,7 @@ class Outputs:
             self._write_contents(index, self.require_writable(folder / _INDEX), embedded=False)
 
     def _write_contents(self, index: Index, path: Path, *, embedded: bool) -> None:
-        from hohkit._report.html import Entry, collection, page
+        from hohkit._render.report.html import Entry, collection, page
 
         entries = [
             Entry(
@@ -168,6 +168,6 @@ def _write_one(outcome: Outcome, path: Path) -> None:
     elif suffix == ".json":
         write_text(json_text(outcome.data), path)
     else:
-        from hohkit._report.html import page
+        from hohkit._render.report.html import page
 
         write_text(page(outcome.data["title"], outcome.article), path)

@@ -9,12 +9,12 @@ from typing import Any
 
 import pandas as pd
 
-from hohkit._checks import require_known
-from hohkit._identifiers import identifier_columns, left_out_note
+from hohkit._base.checks import require_known
+from hohkit._data.identifiers import identifier_columns, left_out_note
 from hohkit._io import UnclearColumnsError
-from hohkit._report.cells import setting_text
+from hohkit._render.report.cells import setting_text
 
-from .options import COLUMN, ROLE, Request
+from .request import COLUMN, ROLE, Request
 from .selection import columns_named, in_one_spelling, level_named, rows_where
 from .source import Source, read_source
 from .task import Task

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._checks import listing, require_known
+from hohkit._base.checks import listing, require_known
 from hohkit._data.spelling import matching_level, respelled, respelling_note, respellings
 
 _COMPARISONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}

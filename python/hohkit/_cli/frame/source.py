@@ -9,7 +9,7 @@ import pandas as pd
 
 from hohkit._io import UnclearColumnsError, read_leniently
 
-from .options import ROLE, Request
+from .request import ROLE, Request
 
 _ABUNDANCE_SUFFIXES = {".biom", ".qza", ".shared"}
 
@@ -31,9 +31,14 @@ class Source:
         return next((names for names in self.twins.values() if column in names), [column])
 
 
+def holds_abundances(request: Request) -> bool:
+    suffixes = map(str.lower, request.file.suffixes)
+    return bool(request.abundance or request.file.is_dir() or _ABUNDANCE_SUFFIXES.intersection(suffixes))
+
+
 def read_source(request: Request) -> Source:
     file = request.file
-    if request.abundance or file.is_dir() or _ABUNDANCE_SUFFIXES.intersection(map(str.lower, file.suffixes)):
+    if holds_abundances(request):
         return _of_abundances(request)
     reading = read_leniently(file, **request.reader)
     table = _with_labels(reading.table)
@@ -84,8 +89,8 @@ def _with_labels(table: pd.DataFrame) -> pd.DataFrame:
 def _taxonomy(request: Request, columns: list[str]) -> pd.Series | None:
     if request.taxonomy is None:
         return None
+    from hohkit._data.taxonomy import lineage_text, named
     from hohkit._io.lineages import read_lineages
-    from hohkit._taxonomy import lineage_text, named
 
     lineages = zip(columns, map(named, read_lineages(request.taxonomy, columns)), strict=True)
     return pd.Series({name: lineage_text(lineage) for name, lineage in lineages if lineage}, dtype=object)

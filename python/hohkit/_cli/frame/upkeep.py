@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from hohkit._checks import listing
+from hohkit._base.checks import listing
 
 from .journal import is_intact
 from .ledger import Call, Entry, Ledger

@@ -11,8 +11,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
-from hohkit._figures import BLUE, VERMILION, Picture
-from hohkit._labels import short_labels
+from hohkit._render.figures import BLUE, VERMILION, Picture
+from hohkit._render.labels import short_labels
 
 from ..outcome import Outcome
 

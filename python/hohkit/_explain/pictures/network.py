@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
-from hohkit._checks import require_integer
-from hohkit._figures import GREY, INK, Picture, finish, notice, styled
-from hohkit._files import PathLike
-from hohkit._labels import short_labels
+from hohkit._base.checks import require_integer
+from hohkit._base.files import PathLike
+from hohkit._render.figures import GREY, INK, Picture, finish, notice, styled
+from hohkit._render.labels import short_labels
 
 from ..selection import Selection
 from ..wording import Names, why_empty

@@ -7,13 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import is_color_like, to_hex
 
-from hohkit import _diagram as diagram
-from hohkit._conditions import headed, split_text
-from hohkit._diagram import LINE, MARGIN, PAD, Card, Layout
-from hohkit._figures import BLUE, INK, ORANGE, Picture, finish, styled
-from hohkit._files import PathLike
+from hohkit._base.files import PathLike
 from hohkit._hierarchy.evidence import VERDICTS
 from hohkit._hierarchy.wording import MOST_LEVELS, counts_text, support_text
+from hohkit._models.conditions import headed, split_text
+from hohkit._render import diagram
+from hohkit._render.diagram import LINE, MARGIN, PAD, Card, Layout
+from hohkit._render.figures import BLUE, INK, ORANGE, Picture, finish, styled
 
 if TYPE_CHECKING:
     from hohkit._hierarchy.result import Hierarchy

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from matplotlib.patches import Rectangle
 
-from hohkit import _diagram as diagram
-from hohkit._conditions import headed
-from hohkit._diagram import LINE, MARGIN, PAD
-from hohkit._figures import BLUE, PALE, Picture, finish, styled
-from hohkit._files import PathLike
+from hohkit._base.files import PathLike
+from hohkit._models.conditions import headed
+from hohkit._render import diagram
+from hohkit._render.diagram import LINE, MARGIN, PAD
+from hohkit._render.figures import BLUE, PALE, Picture, finish, styled
 
 if TYPE_CHECKING:
     from hohkit._hierarchy.stability import Stability

@@ -5,13 +5,13 @@ from itertools import accumulate
 
 from matplotlib.patches import Rectangle
 
-from hohkit import _diagram as diagram
-from hohkit._conditions import headed
-from hohkit._diagram import LINE, MARGIN, PAD
-from hohkit._figures import PALE, VERMILION, Picture, finish, styled
-from hohkit._files import PathLike
+from hohkit._base.files import PathLike
 from hohkit._hierarchy.cells import NOT_REPORTED
 from hohkit._hierarchy.gaps import Crossing, Level, fits_a_map
+from hohkit._models.conditions import headed
+from hohkit._render import diagram
+from hohkit._render.diagram import LINE, MARGIN, PAD
+from hohkit._render.figures import PALE, VERMILION, Picture, finish, styled
 
 _CELL_WIDTH, _SIDE_WIDTH, _LEAST_PAGE_WIDTH = 66.0, 150.0, 220.0
 _FILLS = VERMILION + "90", VERMILION + "30", "#EEEEEE"

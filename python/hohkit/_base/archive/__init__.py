@@ -1,0 +1,1 @@
+"""Saving and opening: the archive of `save` and `load`, and pickles, which hold the same state."""

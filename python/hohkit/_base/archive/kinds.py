@@ -1,0 +1,144 @@
+"""The stable name of every class that saved state may hold. Classes can move, but a name is for good."""
+
+from functools import cache, cached_property
+from importlib import import_module
+from typing import Any
+
+FORMAT_VERSION = 2
+
+#: Each kind's module and class.
+KINDS = {
+    # The core
+    "flat_trees": "_core:Trees",
+    "flat_outputs": "_core:Outputs",
+    "flat_forest": "_core:Forest",
+    "core_candidates": "_core:Candidates",
+    # Data
+    "column_type": "_data.columns.kinds:ColumnType",
+    "schema": "_data.columns.table:Schema",
+    "columns": "_data.columns.table:Columns",
+    "response": "_data.training.response:Response",
+    "response_scale": "_data.training.response:Scale",
+    "training": "_data.training.training:Training",
+    "partition": "_data.design:Partition",
+    "design": "_data.design:Design",
+    "taxon": "_data.taxonomy:Taxon",
+    # Other libraries' models
+    "tree_ensemble": "_models.ensemble:TreeEnsemble",
+    "flat_model": "_models.model:Model",
+    "own_flat_model": "_models.model:OwnModel",
+    "xgboost_flat_model": "_models.xgboost:XGBoostModel",
+    "lightgbm_flat_model": "_models.lightgbm:LightGBMModel",
+    "node_table_flat_model": "_models.node_table:TableModel",
+    "pipeline_steps": "_models.pipeline:Preparation",
+    "condition": "_models.conditions:Condition",
+    # Trees and forests
+    "tree_classifier": "_trees.tree.estimators:ConditionalTreeClassifier",
+    "tree_regressor": "_trees.tree.estimators:ConditionalTreeRegressor",
+    "survival_tree": "_trees.tree.estimators:ConditionalSurvivalTree",
+    "fitted_tree": "_trees.tree.fitted:FittedTree",
+    "class_leaves": "_trees.tree.leaves:ClassLeaves",
+    "number_leaves": "_trees.tree.leaves:NumberLeaves",
+    "survival_leaves": "_trees.tree.leaves:SurvivalLeaves",
+    "leaf_rows": "_trees.tree.leaves:LeafRows",
+    "tree_options": "_trees.tree.engine:TreeOptions",
+    "forest_classifier": "_trees.forest.estimators:ConditionalForestClassifier",
+    "forest_regressor": "_trees.forest.estimators:ConditionalForestRegressor",
+    "forest_recipe": "_trees.forest.recipe:Recipe",
+    # Explanations
+    "explanation": "_explain.explanation:Explanation",
+    "decision_selection": "_explain.selection:Selection",
+    "decision_thresholds": "_explain.selection:Thresholds",
+    "decision_candidates": "_explain.candidates:Candidates",
+    "decision_level": "_explain.levels:Level",
+    "decision_levels": "_explain.levels:Levels",
+    "one_hot_folding": "_explain.one_hot:Folding",
+    "outcome": "_explain.outcome:Outcome",
+    "held_out_score": "_explain.held_out:HeldOut",
+    "explanation_preamble": "_explain.wording:Preamble",
+    # Comparisons of learners
+    "model_comparison": "_compare.result:ModelComparison",
+    "comparison_setup": "_compare.standings:Setup",
+    "typed_columns": "_compare.features:TypedColumns",
+    # Hierarchies
+    "hierarchy": "_hierarchy.result:Hierarchy",
+    "hierarchy_stability": "_hierarchy.stability:Stability",
+    "hierarchy_comparison": "_hierarchy.comparing:HierarchyComparison",
+    "evidence": "_hierarchy.evidence:Evidence",
+    "evidence_excerpt": "_hierarchy.evidence:Excerpt",
+    "hierarchy_node": "_hierarchy.nodes:Node",
+    "hierarchy_graft": "_hierarchy.nodes:Graft",
+    "hierarchy_trial": "_hierarchy.nodes:Trial",
+    "hierarchy_step": "_hierarchy.plan:Step",
+    "hierarchy_growth": "_hierarchy.growth:Growth",
+    "attribute_selection": "_hierarchy.selection:Selection",
+    "measured_attribute": "_hierarchy.attributes:Measured",
+    "named_attribute": "_hierarchy.attributes:Named",
+    "ticked_attribute": "_hierarchy.attributes:Ticked",
+    "listed_attribute": "_hierarchy.attributes:Listed",
+    "binned_attribute": "_hierarchy.attributes:Binned",
+    "list_reader": "_hierarchy.lists:ListReader",
+    # Species
+    "bagged_glm": "sdm._glm.estimator:BaggedGLM",
+    "glm_term": "sdm._glm.terms:Term",
+    "glm_domain": "sdm._glm.domain:Domain",
+    "glm_draws": "sdm._glm.draws:Draws",
+    "glm_sampling": "sdm._glm.intervals:Sampling",
+    "species_evaluation": "sdm._evaluation:Evaluation",
+    "spatial_blocks": "sdm._folds:Blocks",
+    "species_models": "sdm._species:SpeciesModels",
+    "site_table": "sdm._records:SiteTable",
+    "suitability_map": "sdm._maps:SuitabilityMap",
+}
+#: These are rows of data, so an archive refuses them unless it is to hold data.
+ROWS = frozenset(
+    {
+        "columns",
+        "response",
+        "training",
+        "partition",
+        "design",
+        "evidence",
+        "site_table",
+        "leaf_rows",
+        "core_candidates",
+    }
+)
+
+_KIND_AT = {f"hohkit.{home}": kind for kind, home in KINDS.items()}
+
+
+def kind_of(cls: type) -> str | None:
+    return _KIND_AT.get(f"{cls.__module__}:{cls.__name__}")
+
+
+def class_of(kind: str) -> Any:
+    if kind not in KINDS:
+        raise ValueError(
+            f"This object holds a {kind!r}, which only a newer hohkit knows. Upgrade to open it."
+        )
+    module, name = KINDS[kind].split(":")
+    return getattr(import_module(f"hohkit.{module}"), name)
+
+
+def is_built(cls: type) -> bool:
+    """The core's classes check their arguments, and named tuples have no fields to set."""
+    return cls.__module__ == "hohkit._core" or issubclass(cls, tuple)
+
+
+def fields_of(value: Any) -> Any:
+    """An object's state: its fields by name, or if it `is_built` a tuple of its arguments."""
+    if is_built(type(value)):
+        return tuple(value) if isinstance(value, tuple) else value.__reduce__()[1]
+    cached = _cached(value.__class__)
+    return {name: field for name, field in vars(value).items() if name not in cached}
+
+
+@cache
+def _cached(cls: type) -> set[str]:
+    return {
+        name
+        for base in cls.__mro__
+        for name, member in vars(base).items()
+        if isinstance(member, cached_property)
+    }

@@ -1,0 +1,1 @@
+"""The conditional inference engine: the independence test, trees and forests."""
