@@ -29,7 +29,8 @@ def probe(task, study):
     processes = spread(lambda *_: os.getpid(), None, 2, n_jobs=task.jobs, progress=False, label="")
     values = {"predictors": list(task.X), "positive": task.positive, "processes": processes}
     counts = Table(task.y.value_counts().rename_axis("level").reset_index(), key="counts")
-    return Report("Probe", [f"{len(task.y)} rows."], sections=[Section("Counts", [counts])], values=values)
+    sections, cautions = [Section("Counts", [counts])], ["Name the <unit> with study=."]
+    return Report("Probe", [f"{len(task.y)} rows."], sections=sections, values=values, cautions=cautions)
 
 
 @pytest.fixture
@@ -50,6 +51,21 @@ def test_identifiers_roles_and_excluded_columns_are_no_predictors(run):
     assert (data["predictors"], data["positive"]) == (["depth"], 1)
     assert "identifiers: Site" in data["notes"][-1]
     assert "Site" in json.loads(run("--response=sp_a", "--keep=Site", "--json").stdout)["predictors"]
+
+
+def test_cautions_stand_above_the_notes_in_every_form_and_in_a_batch(run):
+    caution = "Name the <unit> with --study."
+    text = run("--response=sp_a", "--out=one.html", "--out=one.json").stdout
+    assert text.index("40 rows.") < text.index(f"Caution: {caution}") < text.index("Note: ")
+    data = json.loads(Path("one.json").read_text())
+    assert data["cautions"] == [caution]
+    assert caution not in data["notes"]
+    page, escaped = Path("one.html").read_text(), "Name the &lt;unit&gt; with --study."
+    assert page.index('class="cautions"') < page.index(escaped) < page.index('class="notes"')
+
+    batch = json.loads(run("--response=sp_a", "--by=habitat", "--out=all", "--json").stdout)
+    assert [result["cautions"] for result in batch["results"]] == [[caution]] * 2
+    assert Path("all/index.html").read_text().count(escaped) == 2
 
 
 def test_where_chooses_rows_and_warnings_are_harmless_lines(run):

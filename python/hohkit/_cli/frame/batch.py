@@ -146,6 +146,7 @@ class _Run:
             report = replace(
                 report,
                 findings=list(map(in_flags, report.findings)),
+                cautions=list(map(in_flags, report.cautions)),
                 notes=list(dict.fromkeys([*map(in_flags, report.notes), *notes, *shared_notes])),
                 settings={**self._settings(response, group), **report.settings, **own_files},
             )

@@ -145,6 +145,7 @@ class Outputs:
                 failed=outcome.error is not None,
                 verdict=index.verdict(outcome),
                 survives=outcome.name in index.standings and index.standings[outcome.name].survives,
+                cautions=outcome.data.get("cautions", ()),
             )
             for outcome in index.outcomes
         ]

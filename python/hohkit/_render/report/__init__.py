@@ -8,6 +8,7 @@ lets a command return it::
             return Report(
                 title="Where enemy release holds",
                 findings=["Support depends most on Comparison (p < 0.001)."],
+                cautions=["That split rests mostly on one article."],
                 notes=["3 tests have no verdict and were left out."],
                 sections=[
                     Section("Hierarchy", [

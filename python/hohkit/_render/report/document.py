@@ -86,7 +86,7 @@ class Report:
     title: str
     #: The answer in plain sentences, most important first.
     findings: Sequence[str] = ()
-    #: Caveats, and what was left out.
+    #: Housekeeping: what was read, assumed or left out.
     notes: Sequence[str] = ()
     sections: Sequence[Section] = ()
     #: What it takes to repeat the analysis, the seed included. The version is added.
@@ -97,6 +97,8 @@ class Report:
     p_value: float | None = None
     #: The model or result that a command saves, where the command returns only the report.
     result: Any = None
+    #: What could make a finding wrong, and so must be read with it. Shown right below the findings.
+    cautions: Sequence[str] = ()
 
     def blocks(self) -> Iterable[Block]:
         """Every block in order, with each figure's table after the figure."""

@@ -33,6 +33,7 @@ class Entry:
     #: How its finding stands among all the analyses.
     verdict: str = ""
     survives: bool = False
+    cautions: Sequence[str] = ()
 
 
 def article(report: Report, most_rows: int = _PAGE_ROWS) -> str:

@@ -12,8 +12,8 @@ from .document import Printed, Report, Table
 
 
 def as_text(report: Report) -> str:
-    """The title, findings, printed blocks and notes."""
-    parts = [report.title, "\n".join(report.findings)]
+    """The title, findings, cautions, printed blocks and notes."""
+    parts = [report.title, "\n".join(report.findings), "\n".join(f"Caution: {c}" for c in report.cautions)]
     for block in report.blocks():
         if isinstance(block, Printed):
             parts.append(block.text.rstrip())
@@ -29,6 +29,7 @@ def as_data(report: Report) -> dict[str, Any]:
         {
             "title": report.title,
             "findings": report.findings,
+            "cautions": report.cautions,
             "notes": report.notes,
             "p_value": report.p_value,
             **report.values,
