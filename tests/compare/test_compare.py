@@ -130,7 +130,7 @@ def test_rare_classes_and_classes_confined_to_a_group():
     y[0], y[1:3] = "single", "pair"
     result = hk.compare_models(X, y, np.arange(60) // 3, **QUICK)
     assert np.isfinite(result.scores[["mean", "standard_error"]]).all(axis=None)
-    assert "'pair', 'single'" in result.notes[0]
+    assert "'pair', 'single'" in result.cautions[0]
     confined = hk.compare_models(X, np.arange(60) // 30, np.arange(60) // 30, models="glm", **QUICK)
     assert confined.metric == "brier"
 

@@ -9,7 +9,7 @@ import numpy as np
 from hohkit._base.checks import require_choice, require_integer, seed_of
 from hohkit._base.parallel import spread
 from hohkit._data.folds import Split
-from hohkit._data.pairing import paired
+from hohkit._data.pairing import notes_of, paired
 from hohkit._data.roles import split_off_design
 
 from . import learners
@@ -86,7 +86,7 @@ def compare_models(
     y = paired(X, y, "y", np.shape(X)[0] if hasattr(X, "shape") else len(X))
     X, design = split_off_design(X, y, groups, blocks, covariates)
     design = design.without_covariates(set(getattr(X, "columns", ())))
-    sample, schema, notes = read_inputs(X, y, design, task, folds, int(seeds.generate_state(1)[0]))
+    sample, schema, notes, cautions = read_inputs(X, y, design, task, folds, int(seeds.generate_state(1)[0]))
     if repeats is None:
         repeats = 2 if len(sample) <= _FEW_ROWS and np.prod(sample.X.shape) <= _FEW_CELLS else 1
     fold_seeds = seeds.generate_state(1 + require_integer("repeats", repeats, 1, 1000))[1:].tolist()
@@ -122,7 +122,8 @@ def compare_models(
         response=str(y.name),
         metric=metric or metrics[0],
         seed=random_state if isinstance(random_state, int | np.integer) else None,
-        notes=[*design.notes(), *notes],
+        notes=[*notes_of(X), *design.notes(), *notes, *learners.scale_notes(names, sample)],
+        cautions=cautions,
         design=design,
     )
 

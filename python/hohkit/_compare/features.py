@@ -4,12 +4,13 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from hohkit._base.archive.saved import Saved
 from hohkit._data.columns import Schema
 from hohkit._data.estimator import TableEstimator
 
@@ -33,7 +34,41 @@ class TypedColumns(TransformerMixin, TableEstimator):
         return values.tocsr() if sparse.issparse(values) else np.ascontiguousarray(values)
 
 
-def encoder(schema: Schema, is_sparse: bool) -> Pipeline:
+class LogRatios(TransformerMixin, Saved, BaseEstimator):
+    """Gives the columns at `positions` as centred log-ratios, and appends their centre so as to lose nothing.
+
+    Half of a column's least abundance in training stands in for zero. A sparse matrix gets plain logarithms,
+    which keep its zeros.
+    """
+
+    def __init__(self, positions: np.ndarray) -> None:
+        self.positions = positions
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        if sparse.issparse(X):
+            least, found = np.full(X.shape[1], np.inf), X.data > 0
+            np.minimum.at(least, X.indices[found], X.data[found])
+        else:
+            least = np.where(X > 0, X, np.inf).min(axis=0)
+        self.seen_ = self.positions[np.isfinite(least[self.positions])]
+        self.zeros_ = np.full(X.shape[1], np.nan)
+        self.zeros_[self.positions] = least[self.positions] / 2
+        return self
+
+    def transform(self, X: Any) -> Any:
+        X = X.copy()
+        if sparse.issparse(X):
+            zeros = self.zeros_[X.indices]
+            X.data = np.where(np.isnan(zeros), X.data, np.log1p(X.data.clip(0) / zeros))
+            return X
+        X[:, self.positions] = np.log1p(X[:, self.positions].clip(0) / self.zeros_[self.positions])
+        logs = X[:, self.seen_]
+        centres = np.nansum(logs, axis=1) / np.maximum((~np.isnan(logs)).sum(axis=1), 1)
+        X[:, self.seen_] = logs - centres[:, None]
+        return np.column_stack([X, centres])
+
+
+def encoder(schema: Schema, is_sparse: bool, abundances: np.ndarray | None = None) -> Pipeline:
     if is_sparse:
         imputer = SimpleImputer(strategy="constant", add_indicator=True, keep_empty_features=True)
         numbers = make_pipeline(imputer, StandardScaler(with_mean=False))
@@ -46,4 +81,7 @@ def encoder(schema: Schema, is_sparse: bool) -> Pipeline:
         )
         numbers = ColumnTransformer([("levels", levels, unordered)], remainder=numbers)
     # A fitted model must not depend on the setting of `transform_output` at the time that it is used.
-    return Pipeline([("columns", TypedColumns(schema)), ("numbers", numbers.set_output(transform="default"))])
+    logs = [] if abundances is None or not len(abundances) else [("logs", LogRatios(abundances))]
+    return Pipeline(
+        [("columns", TypedColumns(schema)), *logs, ("numbers", numbers.set_output(transform="default"))]
+    )

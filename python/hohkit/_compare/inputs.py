@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from hohkit._base.checks import listing, require_choice
+from hohkit._data.abundances import abundance_columns
 from hohkit._data.adjustment import Adjusted
 from hohkit._data.agreement import response_scores
 from hohkit._data.columns import Columns, ColumnType, Schema, as_frame
 from hohkit._data.columns.frames import is_frame
 from hohkit._data.design import Design, Partition
+from hohkit._data.pairing import metadata_of
 from hohkit._data.spelling import respelled
 from hohkit._data.training import Response
 
@@ -26,11 +28,12 @@ _MOST_NUMBERED_CLASSES = 10
 
 def read_inputs(
     X: Any, response: pd.Series, design: Design, task: str, folds: int, seed: int
-) -> tuple[Sample, Schema, list[str]]:
-    """The rows, the types of their columns, and notes on what was assumed."""
+) -> tuple[Sample, Schema, list[str], list[str]]:
+    """The rows, the types of their columns, notes on what was assumed, and cautions."""
     require_choice("task", task, ("auto", "classification", "regression"))
     columns = Columns.of(X)
     notes: list[str] = []
+    cautions: list[str] = []
     if columns.n_rows < (needed := max(_FEWEST_ROWS, 2 * folds)):
         raise ValueError(
             f"Comparing models in {folds} folds needs {needed} rows, but X has {columns.n_rows}."
@@ -38,7 +41,7 @@ def read_inputs(
     _require_moderate(columns)
     classify = _holds_classes(response, folds) if task == "auto" else task == "classification"
     values = (
-        _labels(response, folds, notes)
+        _labels(response, folds, cautions)
         if classify
         else Response.of_numbers(response, len(response)).values[:, 0]
     )
@@ -56,7 +59,10 @@ def read_inputs(
         )
     codes = None if design.groups is None else _group_codes(design.groups, folds, notes)
     strata = Adjusted.of(response_scores(response), replace(design, groups=None)).strata
-    return Sample(_table(X, columns), values, codes, classify, seed, strata), columns.schema, notes
+    metadata = metadata_of(X)
+    abundances = abundance_columns(columns, () if metadata is None else set(metadata.columns))
+    sample = Sample(_table(X, columns), values, codes, classify, seed, strata, abundances)
+    return sample, columns.schema, notes, cautions
 
 
 def _require_moderate(columns: Columns) -> None:
@@ -75,7 +81,7 @@ def _holds_classes(response: pd.Series, folds: int) -> bool:
     return few and all(float(value).is_integer() for value in counts.index)
 
 
-def _labels(response: pd.Series, folds: int, notes: list[str]) -> np.ndarray:
+def _labels(response: pd.Series, folds: int, cautions: list[str]) -> np.ndarray:
     if (n_classes := response.nunique()) > _MOST_CLASSES:
         raise ValueError(
             f"The response {response.name!r} has {n_classes:,} classes; the limit is {_MOST_CLASSES}."
@@ -88,7 +94,7 @@ def _labels(response: pd.Series, folds: int, notes: list[str]) -> np.ndarray:
         )
         if n_classes - len(rare) < 2:
             raise ValueError(f"{problem}. Use fewer folds, or merge classes.")
-        notes.append(f"{problem}, so the scores say little about that.")
+        cautions.append(f"{problem}, so the scores say little about that.")
     return read.classes[read.values]
 
 

@@ -27,6 +27,8 @@ class Learner:
     tune: Callable[[Sample], Fitted]
     #: Whether it needs complete, scaled numbers rather than the table itself.
     encoded: bool = True
+    #: Whether it gets abundances on a log scale. Trees cut them alike on any.
+    logs: bool = False
 
     def fit(self, sample: Sample, schema: Schema) -> Fitted:
         # With groups, a fold may hold one value only, which is then all that can be learnt.
@@ -34,7 +36,7 @@ class Learner:
             return _baseline(sample)
         if not self.encoded:
             return self.tune(sample)
-        steps = encoder(schema, sparse.issparse(sample.X))
+        steps = encoder(schema, sparse.issparse(sample.X), sample.abundances if self.logs else None)
         model, settings = self.tune(replace(sample, X=steps.fit_transform(sample.X)))
         return Pipeline([*steps.steps, ("model", model)]), settings
 
@@ -45,15 +47,15 @@ def _baseline(sample: Sample) -> Fitted:
 
 LEARNERS = {
     BASELINE: Learner("Baseline", _baseline, encoded=False),
-    "glm": Learner("Regularised GLM", smooth.glm),
-    "svm": Learner("Support vector machine", smooth.svm),
+    "glm": Learner("Regularised GLM", smooth.glm, logs=True),
+    "svm": Learner("Support vector machine", smooth.svm, logs=True),
     "cart": Learner("CART tree", trees.cart),
     "conditional_tree": Learner("Conditional tree", trees.conditional_tree, encoded=False),
     "bagging": Learner("Bagging", trees.bagging),
     "random_forest": Learner("Random forest", trees.random_forest),
     "conditional_forest": Learner("Conditional forest", trees.conditional_forest, encoded=False),
     "gradient_boosting": Learner("Gradient boosting", trees.gradient_boosting),
-    "neural_network": Learner("Neural network", smooth.neural_network),
+    "neural_network": Learner("Neural network", smooth.neural_network, logs=True),
 }
 
 
@@ -65,6 +67,16 @@ def chosen(names: str | Iterable[str] | None) -> list[str]:
     if not set(wanted) - {BASELINE}:
         raise ValueError("Name at least one model besides the baseline.")
     return [name for name in LEARNERS if name in wanted or name == BASELINE]
+
+
+def scale_notes(names: list[str], sample: Sample) -> list[str]:
+    titles = [LEARNERS[name].title for name in names if LEARNERS[name].logs]
+    if not titles or sample.abundances is None or not len(sample.abundances):
+        return []
+    scale = "logarithms" if sparse.issparse(sample.X) else "centred log-ratios"
+    return [
+        f"The {len(sample.abundances):,} columns of abundances are given as {scale} to: {', '.join(titles)}."
+    ]
 
 
 def shortcuts(names: list[str], sample: Sample, schema: Schema) -> list[str]:

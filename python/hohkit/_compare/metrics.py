@@ -1,12 +1,11 @@
 """Scores of held-out predictions, and their uncertainty."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn import metrics
 
 from hohkit._data.metrics import auc, brier, r2
 
@@ -39,31 +38,60 @@ FOR_NUMBERS = {
 METRICS = FOR_CLASSES | FOR_NUMBERS
 
 
-def scores_of(model: Any | None, train: Sample, test: Sample) -> dict[str, float]:
-    """Without a model, those of the training rows' mean in each stratum."""
-    if not test.classify:
-        predicted = (
-            _stratum_means(train.y[:, None], train, test)[:, 0] if model is None else model.predict(test.X)
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Of held-out rows: numbers, or rows by classes of chances with each row's position among the classes."""
+
+    actual: np.ndarray
+    predicted: np.ndarray
+    strata: np.ndarray | None
+    #: Of the training rows' numbers. R² is against it, since no learner knows a fold's own mean.
+    mean: float = 0.0
+
+    @classmethod
+    def of(cls, model: Any | None, train: Sample, test: Sample) -> Self:
+        """Without a model, the training rows' mean in each stratum."""
+        if not test.classify:
+            predicted = (
+                _stratum_means(train.y[:, None], train, test)[:, 0]
+                if model is None
+                else model.predict(test.X)
+            )
+            return cls(test.y, predicted, test.strata, train.y.mean())
+        classes = np.union1d(train.y, test.y)
+        chances = np.zeros((len(test), len(classes)))
+        if model is None:
+            chances = _stratum_means(train.y[:, None] == classes, train, test)
+        else:
+            chances[:, classes.searchsorted(model.classes_)] = model.predict_proba(test.X)
+        return cls(classes.searchsorted(test.y), chances, test.strata)
+
+    def take(self, rows: np.ndarray) -> Self:
+        strata = None if self.strata is None else self.strata[rows]
+        return replace(self, actual=self.actual[rows], predicted=self.predicted[rows], strata=strata)
+
+    def scores(self) -> dict[str, float]:
+        return {name: self.score(name) for name in (FOR_CLASSES if self.predicted.ndim == 2 else FOR_NUMBERS)}
+
+    def score(self, metric: str) -> float:
+        actual, predicted = self.actual, self.predicted
+        match metric:
+            case "r2":
+                return r2(actual, predicted, self.strata, self.mean)
+            case "rmse":
+                return np.sqrt(np.mean((actual - predicted) ** 2))
+            case "mae":
+                return np.abs(actual - predicted).mean()
+            case "auc":
+                return mean_auc(actual, predicted, np.arange(predicted.shape[1]), self.strata)
+            case "brier":
+                return brier(actual, predicted)
+            case "log_loss":
+                return -np.log(predicted[np.arange(len(actual)), actual].clip(_LEAST_PROBABILITY)).mean()
+        hits, sizes = np.bincount(actual, predicted.argmax(axis=1) == actual), np.bincount(actual)
+        return (
+            hits.sum() / sizes.sum() if metric == "accuracy" else (hits[sizes > 0] / sizes[sizes > 0]).mean()
         )
-        return {
-            # Against the training mean: a fold's own mean is not known to any learner.
-            "r2": r2(test.y, predicted, test.strata, train.y.mean()),
-            "rmse": metrics.root_mean_squared_error(test.y, predicted),
-            "mae": metrics.mean_absolute_error(test.y, predicted),
-        }
-    classes = np.union1d(train.y, test.y)
-    chances, truth = np.zeros((len(test), len(classes))), classes.searchsorted(test.y)
-    if model is None:
-        chances = _stratum_means(train.y[:, None] == classes, train, test)
-    else:
-        chances[:, classes.searchsorted(model.classes_)] = model.predict_proba(test.X)
-    return {
-        "auc": mean_auc(test.y, chances, classes, test.strata),
-        "accuracy": metrics.accuracy_score(truth, chances.argmax(axis=1)),
-        "balanced_accuracy": metrics.balanced_accuracy_score(truth, chances.argmax(axis=1)),
-        "brier": brier(truth, chances),
-        "log_loss": -np.log(chances[np.arange(len(test)), truth].clip(_LEAST_PROBABILITY)).mean(),
-    }
 
 
 def _stratum_means(values: np.ndarray, train: Sample, test: Sample) -> np.ndarray:

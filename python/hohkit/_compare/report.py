@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from hohkit._base.words import counted
+from hohkit._core import __version__
 from hohkit._render.report import Figure, Report, Section, Table
 
 from .learners import BASELINE, LEARNERS
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     from hohkit._render.figures import Picture
 
 _LEVEL = 0.05
+_MOST_IN_A_SENTENCE = 15
 
 
 def describe(result: Standings) -> Report:
@@ -67,11 +70,19 @@ def describe(result: Standings) -> Report:
     )
     return Report(
         title=f"Which learner predicts {result.response}?",
-        findings=[*_verdict(ranking, title, digits), *filter(None, [result.setup.design]), _method(result)],
+        findings=list(
+            filter(
+                None,
+                [*_verdict(ranking, title, digits), _spread(result), result.setup.design, _method(result)],
+            )
+        ),
+        cautions=result.cautions,
         notes=result.notes,
         sections=[
             Section("Ranking", [Figure(partial(_draw, result), caption=caption), main]),
+            *([Section(f"By {result.grouped_by}", [_by_group(result)])] if len(result.group_scores) else []),
             Section("Details", [block for block in details if len(block.frame)]),
+            Section("Methods", [methods := _methods(result)]),
         ],
         settings={
             "task": result.task,
@@ -81,7 +92,13 @@ def describe(result: Standings) -> Report:
             "seed": result.setup.seed,
             **result.setup.roles,
         },
-        values={"best": result.best, "tuned": result.settings, "scores": result.scores.to_dict("records")},
+        values={
+            "best": result.best,
+            "tuned": result.settings,
+            "scores": result.scores,
+            "group_scores": result.group_scores,
+            "methods": methods,
+        },
         p_value=float(ranking["p_baseline"].fillna(1).min()),
     )
 
@@ -119,6 +136,51 @@ def _verdict(ranking: pd.DataFrame, metric: str, digits: str) -> list[str]:
     if behind.any():
         findings.append(f"Clearly behind it: {', '.join(others['learner'][behind])}.")
     return findings
+
+
+def _by_group(result: Standings) -> Table:
+    scores, names = result.group_scores, result.times["model"].tolist()
+    first = scores[scores["model"] == names[0]]
+    wide = pd.DataFrame(scores["score"].to_numpy().reshape(len(names), -1).T, columns=names)
+    return Table(
+        wide.assign(group=first["group"].map(str), n=first["n"]),
+        f"{METRICS[result.metric].title} on the held-out rows of each",
+        caption="A blank has no score, as where all rows are of one class.",
+        columns=["group", "n", *names],
+        headings={"group": str(result.grouped_by), "n": "Rows"}
+        | {name: LEARNERS[name].title for name in names},
+        formats=dict.fromkeys(names, _digits(result.metric)),
+    )
+
+
+def _spread(result: Standings) -> str:
+    """The leading learner's score in each group, or of many groups in the two at either end."""
+    leader = next(name for name in result.times["model"] if name != BASELINE)
+    own = result.group_scores[result.group_scores["model"] == leader].dropna(subset="score")
+    if own.empty:
+        return ""
+    ordered = own.sort_values("score", ascending=False, kind="stable")
+    parts = [f"{row.group} {row.score:{_digits(result.metric)}}" for row in ordered.itertuples()]
+    if len(parts) > _MOST_IN_A_SENTENCE:
+        parts[2:-2] = [f"{len(parts) - 4} in between"]
+    subject = f"{LEARNERS[leader].title}, {METRICS[result.metric].title} by {result.grouped_by}"
+    return f"{subject}: {'; '.join(parts)}."
+
+
+def _methods(result: Standings) -> str:
+    setup = result.setup
+    return " ".join(
+        [
+            f"We compared {counted(len(result.times) - 1, 'learner')} with a baseline by cross-validation, "
+            f"with hohkit {__version__}.",
+            _method(result),
+            "Encoding, scaling and tuning saw only each fold's training rows.",
+            *["AUC and R² compare only rows of one block and of like covariates."]
+            * bool(setup.roles.get("blocks") or setup.roles.get("covariates")),
+            "Intervals and one-sided paired t tests have the correction of Nadeau and Bengio (2003), and "
+            "p-values were multiplied by the number of learners.",
+        ]
+    )
 
 
 def _method(result: Standings) -> str:

@@ -4,17 +4,15 @@ import warnings
 from typing import TYPE_CHECKING, Self
 
 from hohkit._base.archive.saved import Saved
+from hohkit._base.checks import listing
 from hohkit._base.files import PathLike
 from hohkit._render.report import Report, Reportable, as_text
 
-if TYPE_CHECKING:
-    from hohkit._render.figures import Picture
-
-
-from hohkit._base.checks import listing
-
 from .report import describe
 from .standings import Standings
+
+if TYPE_CHECKING:
+    from hohkit._render.figures import Picture
 
 
 class ModelComparison(Standings, Saved, Reportable):
@@ -27,6 +25,10 @@ class ModelComparison(Standings, Saved, Reportable):
         that folds share.
     fold_scores : DataFrame
         `model`, `fold`, `metric`, `score`.
+    group_scores : DataFrame
+        `model`, `group`, its `n` rows, and the `score` by `metric` on those rows while they were held out.
+        The groups are those of the column `grouped_by`: the groups if there are up to 100, of 10 rows or more
+        on average, or else the blocks.
     times : DataFrame
         `model`, and the `seconds` that it took to encode, tune and fit in a fold, on one thread.
     models : dict
@@ -39,8 +41,8 @@ class ModelComparison(Standings, Saved, Reportable):
     task : {"classification", "regression"}
     test_rows : list of ndarray
         The positions of each fold's held-out rows.
-    notes : list of str
-        What was assumed, and the shortcuts taken on a large table.
+    cautions, notes : list of str
+        What could make a score mislead. What was assumed, and the shortcuts taken on a large table.
     """
 
     def plot(self, path: PathLike | None = None, *, metric: str | None = None) -> "Picture":

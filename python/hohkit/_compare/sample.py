@@ -23,6 +23,8 @@ class Sample:
     seed: int
     #: Each row's block and band of covariates, within which scores compare rows.
     strata: np.ndarray | None = None
+    #: The positions of the columns that are abundances.
+    abundances: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,7 +1,7 @@
 """The scores of a comparison, and their tests."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,10 @@ import pandas as pd
 from hohkit._base.checks import require_choice
 from hohkit._data.design import Design
 
+from .by_group import group_scores, named_parts
 from .learners import BASELINE, LEARNERS
 from .metrics import METRICS, Estimate
 from .trials import Plan, Trial
-
-if TYPE_CHECKING:
-    pass
 
 
 @dataclass(frozen=True)
@@ -41,10 +39,11 @@ class Standings:
         metric: str,
         seed: Any,
         notes: list[str],
+        cautions: list[str],
         design: Design,
     ) -> None:
         sample = plan.sample
-        self.response, self.metric, self.notes = response, metric, notes
+        self.response, self.metric, self.notes, self.cautions = response, metric, notes, cautions
         self.task = "classification" if sample.classify else "regression"
         self.test_rows = [test for _, test in plan.splits]
         n_groups = None if sample.groups is None else int(sample.groups.max()) + 1
@@ -55,7 +54,12 @@ class Standings:
 
         tested = [trial for trial in trials if trial.fold is not None]
         table = pd.DataFrame(
-            [(trial.name, trial.fold, *score) for trial in tested for score in trial.scores.items()],
+            [
+                (trial.name, trial.fold, *score)
+                for trial in tested
+                if trial.predictions
+                for score in trial.predictions.scores().items()
+            ],
             columns=["model", "fold", "metric", "score"],
         )
         names = self._by_fold(table, metric).mean().sort_values(ascending=False, kind="stable").index.tolist()
@@ -69,6 +73,9 @@ class Standings:
             [(*key, estimate.mean, estimate.standard_error) for key, estimate in estimates.items()],
             columns=["model", "metric", "mean", "standard_error"],
         )
+        parts = named_parts(design)
+        self.grouped_by = parts and parts.name
+        self.group_scores = group_scores(tested, names, self.test_rows, parts, metric)
         seconds = [np.mean([trial.seconds for trial in tested if trial.name == name]) for name in names]
         self.times = pd.DataFrame({"model": names, "seconds": seconds})
         refitted = [trial for name in names for trial in trials if trial.fold is None and trial.name == name]

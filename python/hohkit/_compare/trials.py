@@ -17,7 +17,7 @@ from hohkit._data.columns import Schema
 from hohkit._data.folds import Split
 
 from .learners import BASELINE, LEARNERS
-from .metrics import scores_of
+from .metrics import Predictions
 from .sample import Sample
 from .tuning import Settings
 
@@ -29,7 +29,7 @@ class Trial:
     name: str
     fold: int | None
     seconds: float = 0.0
-    scores: dict[str, float] = field(default_factory=dict)
+    predictions: Predictions | None = None
     model: Any = None
     settings: Settings = field(default_factory=dict)
 
@@ -77,7 +77,8 @@ def _run(trial: Trial, sample: Sample, schema: Schema, split: Split | None) -> T
         if split is None:
             return replace(trial, model=model)
         by_stratum = trial.name == BASELINE and sample.strata is not None
-        return replace(trial, scores=scores_of(None if by_stratum else model, train, sample.take(split[1])))
+        test = sample.take(split[1])
+        return replace(trial, predictions=Predictions.of(None if by_stratum else model, train, test))
 
 
 class _ProcessSettings:

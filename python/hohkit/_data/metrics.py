@@ -1,13 +1,24 @@
 """Scores of predictions. With strata, rows are only compared within one."""
 
 import numpy as np
-import pandas as pd
+
+
+def ranks_within(scores: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Mid-ranks from 1, in each stratum apart."""
+    order = np.lexsort((scores, strata))
+    scores, strata = scores[order], strata[order]
+    is_first = np.ones(len(order), bool)
+    is_first[1:] = (scores[1:] != scores[:-1]) | (strata[1:] != strata[:-1])
+    starts = np.flatnonzero(is_first)
+    ties, ranks = np.diff(starts, append=len(order)), np.empty(len(order))
+    ranks[order] = np.repeat(starts + (ties + 1) / 2, ties) - strata.searchsorted(strata)
+    return ranks
 
 
 def auc(is_positive: np.ndarray, scores: np.ndarray, strata: np.ndarray | None = None) -> float:
     """The share of pairs of a positive and another row in which the positive scores higher, or NaN."""
     strata = np.zeros(len(scores), np.intp) if strata is None else strata
-    ranks = pd.Series(scores).groupby(strata).rank().to_numpy()
+    ranks = ranks_within(scores, strata)
     positives = np.bincount(strata, is_positive)
     pairs = positives @ (np.bincount(strata) - positives)
     return float((ranks @ is_positive - positives @ (positives + 1) / 2) / pairs) if pairs else np.nan

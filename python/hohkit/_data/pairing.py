@@ -32,6 +32,12 @@ def paired(X: Any, values: Any, name: str, n_rows: int) -> pd.Series:
     return as_series(values, name, n_rows)
 
 
+def notes_of(X: Any) -> list[str]:
+    """What `read_abundance` did to a frame's values."""
+    notes = vars(X).get("notes") if isinstance(X, pd.DataFrame) else None
+    return list(notes) if isinstance(notes, tuple) else []
+
+
 def metadata_of(X: Any) -> pd.DataFrame | None:
     """What a frame from `read_abundance` knows about its samples, in the order of its rows."""
     metadata = vars(X).get("metadata") if isinstance(X, pd.DataFrame) else None

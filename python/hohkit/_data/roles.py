@@ -125,6 +125,11 @@ def is_context(name: Hashable) -> bool:
     return any(word in _CONTEXTS or word.removesuffix("s") in _CONTEXTS for word in words_of(name))
 
 
+def is_host_trait(name: Hashable) -> bool:
+    """Whether a name says age, sex, BMI or the like."""
+    return _is_trait(name, _HOST_TRAITS)
+
+
 def is_unit(values: pd.Series, groups: Partition, scores: np.ndarray, n_columns: int) -> bool:
     """Whether one of so many predictors holds small groups whose response agrees far beyond chance."""
     return _unit_agreement(_Column(values, is_predictor=True), groups, scores, n_columns) is not None

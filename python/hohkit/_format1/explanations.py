@@ -7,6 +7,7 @@ import numpy as np
 
 from hohkit import _core
 from hohkit._base.parallel import Runner
+from hohkit._compare.by_group import group_scores
 from hohkit._compare.standings import Setup
 from hohkit._explain.candidates import Candidates
 from hohkit._explain.levels import Levels
@@ -42,4 +43,5 @@ def explanation(old: Fields) -> Fields:
 
 def comparison(old: Fields) -> Fields:
     facts = (old.pop(name) for name in ("_shape", "_n_folds", "_repeats", "_n_groups", "_seed"))
-    return {"setup": Setup(*facts, design="", roles={})} | old  # type: ignore[misc]
+    unknown = {"cautions": [], "grouped_by": None, "group_scores": group_scores([], [], [], None, "")}
+    return {"setup": Setup(*facts, design="", roles={})} | unknown | old  # type: ignore[misc]

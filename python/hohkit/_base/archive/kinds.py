@@ -60,6 +60,7 @@ KINDS = {
     "model_comparison": "_compare.result:ModelComparison",
     "comparison_setup": "_compare.standings:Setup",
     "typed_columns": "_compare.features:TypedColumns",
+    "log_ratios": "_compare.features:LogRatios",
     # Hierarchies
     "hierarchy": "_hierarchy.result:Hierarchy",
     "hierarchy_stability": "_hierarchy.stability:Stability",
