@@ -181,7 +181,7 @@ def test_own_covers_are_the_weights_that_reach_each_node(weighting, mixed, rando
         assert cover[~inner] / cover[0] == pytest.approx(reached[~inner] / weights.sum())
         assert cover[inner] == pytest.approx(cover[nodes["left"][inner]] + cover[nodes["right"][inner]])
     drawn = hk.ConditionalForestClassifier(5, bootstrap=True, weighting=weighting).fit(X, y, weights)
-    recounted = drawn._forest.with_cover(drawn._recipe, Runner()).outputs([0.0], [1.0])
+    recounted = drawn._forest.with_cover(drawn._builder, Runner()).outputs([0.0], [1.0])
     assert recounted.arrays()["cover"] == pytest.approx(cover_of(drawn))
 
 

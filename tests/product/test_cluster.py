@@ -74,7 +74,7 @@ def test_data_goes_to_each_worker_once(client):
 
 
 def test_a_worker_may_die_part_way(client, tmp_path, monkeypatch):
-    from hohkit._trees.forest import recipe
+    from hohkit._trees.forest import builder
 
     marker = tmp_path / "killed"
 
@@ -82,10 +82,10 @@ def test_a_worker_may_die_part_way(client, tmp_path, monkeypatch):
         if start <= 30 < stop and not marker.exists():
             marker.touch()
             os._exit(1)
-        return importlib.import_module("hohkit._trees.forest.recipe")._grow_part(data, start, stop, runner)
+        return importlib.import_module("hohkit._trees.forest.builder")._grow_part(data, start, stop, runner)
 
     expected = forest(1)
-    monkeypatch.setattr(recipe, "_grow_part", die_once)
+    monkeypatch.setattr(builder, "_grow_part", die_once)
     with joblib.parallel_config(backend="dask", client=client):
         found = forest(-1)
     assert marker.exists()

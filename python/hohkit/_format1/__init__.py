@@ -25,6 +25,7 @@ _CHANGED: dict[str, str | None] = {
     "hohkit._explain.selection.Selection": None,
     "hohkit._explain.resampling.Resampling": None,
     "hohkit._tree.engine.GrownTree": None,
+    "hohkit._forest.recipe.Recipe": "forest_recipe",
     "hohkit._hierarchy.selection.Selection": "attribute_selection",
     "hohkit._hierarchy.comparison.Comparison": "hierarchy_comparison",
 }

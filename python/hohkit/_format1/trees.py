@@ -44,15 +44,17 @@ def tree(old: Fields) -> Fields:
 def forest(old: Fields) -> Fields:
     if "_forest" not in old:
         return old | {"weighting": "importance"}
-    training = old["_recipe"].training
+    builder = old.pop("_recipe")
+    training = builder.training
     counted = training.weights is not None and training.weights_are_frequencies
     grouped = training.groups is not None and training.kept.all()
     # It has no cover, but it has the rows and the seed that give it.
     with running(old["n_jobs"]) as runner:
-        covered = old["_forest"].with_cover(old["_recipe"], runner)
+        covered = old["_forest"].with_cover(builder, runner)
     return old | {
         "weighting": "counts" if counted else "importance",
         "_forest": covered,
+        "_builder": builder,
         "_scale": None if len(training.response.classes) else training.response.scale,
         "_groups": Partition.of(pd.Series(training.groups, name="groups")) if grouped else None,
     }

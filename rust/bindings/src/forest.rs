@@ -19,9 +19,9 @@ use crate::runner::{Runner, sparing, value_error};
 use crate::sample::{Scores, Training};
 use crate::table::Columns;
 
-/// Python's `hohkit._trees.forest.recipe.Recipe`.
+/// Python's `hohkit._trees.forest.builder.ForestBuilder`.
 #[derive(FromPyObject)]
-struct Recipe<'py> {
+struct ForestBuilder<'py> {
     training: Training<'py>,
     target: Scores<'py>,
     sample_fraction: f64,
@@ -34,7 +34,7 @@ struct Recipe<'py> {
     max_depth: Option<usize>,
 }
 
-impl Recipe<'_> {
+impl ForestBuilder<'_> {
     fn draws(&self) -> PyResult<Draws<'_>> {
         let Self { sample_fraction: fraction, bootstrap, balanced, .. } = *self;
         let sampling = Sampling { fraction, bootstrap, balanced, seed: Seed(self.seed) };
@@ -93,25 +93,25 @@ impl Forest {
     }
 
     /// The same forest with the cover of its nodes, which format 1 lacks.
-    fn with_cover(&self, py: Python, recipe: Recipe, runner: Runner) -> PyResult<Self> {
-        let draws = recipe.draws()?;
-        let leaves = recipe.training.columns.run(&runner, |table, job| {
+    fn with_cover(&self, py: Python, builder: ForestBuilder, runner: Runner) -> PyResult<Self> {
+        let draws = builder.draws()?;
+        let leaves = builder.training.columns.run(&runner, |table, job| {
             forest::count_cover(self.trained_on(table, &draws)?, table, &draws, job)
         })?;
         Ok(Self { trees: self.trees.clone_ref(py), leaves: leaves.into(), width: self.width })
     }
 
     #[staticmethod]
-    fn grow(py: Python, recipe: Recipe, start: usize, stop: usize, runner: Runner) -> PyResult<Self> {
-        let Recipe { max_features, min_samples_split, min_samples_leaf, max_depth, .. } = recipe;
+    fn grow(py: Python, builder: ForestBuilder, start: usize, stop: usize, runner: Runner) -> PyResult<Self> {
+        let ForestBuilder { max_features, min_samples_split, min_samples_leaf, max_depth, .. } = builder;
         let options = ForestOptions {
             max_features,
             min_samples_split,
             min_samples_leaf,
             max_depth: max_depth.unwrap_or(usize::MAX),
         };
-        let draws = recipe.draws()?;
-        let (grown, n_features) = recipe.training.run(&runner, |data, job| {
+        let draws = builder.draws()?;
+        let (grown, n_features) = builder.training.run(&runner, |data, job| {
             Ok((forest::grow(data, &draws, options, start..stop, job)?, data.features.len()))
         })?;
         let (trees, leaves): (_, Vec<_>) = grown.into_iter().unzip();
@@ -145,11 +145,11 @@ impl Forest {
     fn predict_out_of_bag<'py>(
         &self,
         py: Python<'py>,
-        recipe: Recipe,
+        builder: ForestBuilder,
         runner: Runner,
     ) -> PyResult<Floats<'py>> {
-        let draws = recipe.draws()?;
-        let means = recipe.training.columns.run(&runner, |table, job| {
+        let draws = builder.draws()?;
+        let means = builder.training.columns.run(&runner, |table, job| {
             forest::predict_out_of_bag(self.trained_on(table, &draws)?, table, &draws, job)
         })?;
         Ok(means.into_pyarray(py))
@@ -158,12 +158,12 @@ impl Forest {
     fn predict_quantiles<'py>(
         &self,
         py: Python<'py>,
-        recipe: Recipe,
+        builder: ForestBuilder,
         columns: Columns,
         probabilities: Vec<f64>,
         runner: Runner,
     ) -> PyResult<Floats<'py>> {
-        let (draws, training) = (recipe.draws()?, recipe.training.columns.table()?);
+        let (draws, training) = (builder.draws()?, builder.training.columns.table()?);
         let Sample { response, weights, .. } = draws.sample;
         let values = if let Response::Numbers { values, width: 1 } = response { values } else { &[] };
         let quantiles = columns.run(&runner, |table, job| {
@@ -184,12 +184,12 @@ impl Forest {
     /// The means and their standard errors.
     fn importance(
         &self,
-        recipe: Recipe,
+        builder: ForestBuilder,
         channel_weights: Vec<f64>,
         conditional: bool,
         runner: Runner,
     ) -> PyResult<(Vec<f64>, Vec<f64>)> {
-        let draws = recipe.draws()?;
+        let draws = builder.draws()?;
         let measure = |table: &Table, data: Option<&Data>, job: &hohkit_core::parallel::Job| {
             forest::permutation_importance(
                 self.trained_on(table, &draws)?,
@@ -201,8 +201,8 @@ impl Forest {
             )
         };
         let importances = match conditional {
-            true => recipe.training.run(&runner, |data, job| measure(&data.table, Some(data), job)),
-            false => recipe.training.columns.run(&runner, |table, job| measure(table, None, job)),
+            true => builder.training.run(&runner, |data, job| measure(&data.table, Some(data), job)),
+            false => builder.training.columns.run(&runner, |table, job| measure(table, None, job)),
         }?;
         Ok(importances.iter().map(|importance| (importance.mean, importance.standard_error)).unzip())
     }

@@ -7,6 +7,7 @@ pub mod error;
 pub mod forest;
 pub mod glm;
 pub mod inference;
+pub mod linalg;
 pub mod memory;
 pub mod parallel;
 pub mod random;

@@ -44,7 +44,7 @@ KINDS = {
     "tree_options": "_trees.tree.engine:TreeOptions",
     "forest_classifier": "_trees.forest.estimators:ConditionalForestClassifier",
     "forest_regressor": "_trees.forest.estimators:ConditionalForestRegressor",
-    "forest_recipe": "_trees.forest.recipe:Recipe",
+    "forest_recipe": "_trees.forest.builder:ForestBuilder",
     # Explanations
     "explanation": "_explain.explanation:Explanation",
     "decision_selection": "_explain.selection:Selection",

@@ -19,7 +19,7 @@ from hohkit._data.estimator import TableEstimator
 from hohkit._data.training import Response, Training, design_of
 from hohkit._models.model import OwnModel
 
-from .recipe import Recipe, features_per_node
+from .builder import ForestBuilder, features_per_node
 
 if TYPE_CHECKING:
     from hohkit._render.figures import Picture
@@ -52,7 +52,7 @@ PARAMETERS = """min_samples_split, min_samples_leaf : int
 
 
 class ConditionalForest(TableEstimator):
-    _recipe: Recipe | None
+    _builder: ForestBuilder | None
     _groups: Partition | None
 
     def __init__(
@@ -123,18 +123,18 @@ class ConditionalForest(TableEstimator):
             own, response, self.scores, sample_weight, weighting=self.weighting, design=design
         )
         training.response.require_two_classes()
-        recipe = self._checked_recipe(training)
-        losses = recipe.trials(n_trees, self.n_jobs, self.progress) if self.max_features == "oob" else {}
+        builder = self._checked_builder(training)
+        losses = builder.trials(n_trees, self.n_jobs, self.progress) if self.max_features == "oob" else {}
         if losses:
-            recipe = replace(recipe, max_features=min(losses, key=losses.__getitem__))
-        forest = recipe.grow(n_trees, self.n_jobs, self.progress)
+            builder = replace(builder, max_features=min(losses, key=losses.__getitem__))
+        forest = builder.grow(n_trees, self.n_jobs, self.progress)
         predicted = np.empty((columns.n_rows, forest.width))
-        predicted[training.kept] = recipe.out_of_bag(forest, self.n_jobs)
+        predicted[training.kept] = builder.out_of_bag(forest, self.n_jobs)
 
-        self._forest, self._recipe, self._groups = forest, recipe, design.groups
+        self._forest, self._builder, self._groups = forest, builder, design.groups
         self._scale = None if len(response.classes) else training.response.scale
         self._importances: dict[bool, pd.DataFrame] = {}
-        self.max_features_, self.max_features_losses_ = recipe.max_features, losses
+        self.max_features_, self.max_features_losses_ = builder.max_features, losses
         self._remember(columns.schema)
         if not training.kept.all():
             predicted[~training.kept] = self._average(columns.take(~training.kept))
@@ -145,14 +145,14 @@ class ConditionalForest(TableEstimator):
         self._record_out_of_bag(self._from_core(predicted), known & training.kept, response, weights)
         return self
 
-    def _checked_recipe(self, training: Training) -> Recipe:
+    def _checked_builder(self, training: Training) -> ForestBuilder:
         balanced = getattr(self, "balanced", False)
         require_choice("balanced", balanced, (True, False))
         require_choice("bootstrap", self.bootstrap, (True, False))
         fraction = (
             self.sample_fraction if self.sample_fraction is not None else 1 if self.bootstrap else _SUBSAMPLE
         )
-        return Recipe(
+        return ForestBuilder(
             training,
             require_number("sample_fraction", fraction, 0, 1, above=True),
             bool(self.bootstrap),
@@ -186,9 +186,9 @@ class ConditionalForest(TableEstimator):
         return groups is None or not groups.repeats or bool(self._groups and groups.lies_within(self._groups))
 
     def _was_fitted_on(self, columns: Columns) -> bool:
-        if self._recipe is None:
+        if self._builder is None:
             return False
-        training = self._recipe.training
+        training = self._builder.training
         if columns.values.shape != (len(training.kept), self.n_features_in_):
             return False
         some = range(0, self.n_features_in_, max(1, self.n_features_in_ // 20))
@@ -208,15 +208,15 @@ class ConditionalForest(TableEstimator):
     def without_rows(self) -> Self:
         if not hasattr(self, "_forest"):
             return self
-        bare = self._replaced(_recipe=None, _groups=None)
+        bare = self._replaced(_builder=None, _groups=None)
         for name in ("oob_decision_function_", "oob_prediction_"):
             bare.__dict__.pop(name, None)
         return bare
 
-    def _recipe_for(self, purpose: str) -> Recipe:
-        if self._recipe is None:
+    def _builder_for(self, purpose: str) -> ForestBuilder:
+        if self._builder is None:
             raise needs_rows(purpose, "forest")
-        return self._recipe
+        return self._builder
 
     def _average(self, columns: Columns) -> np.ndarray:
         with running(self.n_jobs, self.progress, "Rows", columns.n_rows) as runner:
@@ -247,10 +247,10 @@ class ConditionalForest(TableEstimator):
         check_is_fitted(self, "n_features_in_")
         conditional = bool(conditional)
         if conditional not in self._importances:
-            recipe = self._recipe_for("Importance")
-            weights = recipe.channel_weights().tolist()
+            builder = self._builder_for("Importance")
+            weights = builder.channel_weights().tolist()
             with running(self.n_jobs, self.progress, "Importance", len(self._forest.trees)) as runner:
-                means, errors = self._forest.importance(recipe, weights, conditional, runner)
+                means, errors = self._forest.importance(builder, weights, conditional, runner)
             table = {"feature": list(self._schema.names), "importance": means, "standard_error": errors}
             self._importances[conditional] = pd.DataFrame(table)
         return self._importances[conditional].copy()

@@ -138,11 +138,11 @@ class ConditionalForestRegressor(MultiOutputMixin, RegressorMixin, ConditionalFo
         Returns rows by quantiles, or a vector if `quantiles` is one number.
         """
         columns = self._new_columns(X)
-        recipe = self._recipe_for("A quantile")
-        response = recipe.training.response
+        builder = self._builder_for("A quantile")
+        response = builder.training.response
         if len(response.names) > 1:
             raise ValueError(f"Quantiles need one response, but this forest has {len(response.names)}.")
         probabilities = [require_number("quantiles", value, 0, 1) for value in np.ravel(quantiles)]
         with running(self.n_jobs, self.progress, "Rows", columns.n_rows) as runner:
-            found = self._forest.predict_quantiles(recipe, columns, probabilities, runner)
+            found = self._forest.predict_quantiles(builder, columns, probabilities, runner)
         return self._scale.from_scores(found).reshape(columns.n_rows, *np.shape(quantiles))

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Forest;
-use super::cells::Cells;
+use super::conditioning::Conditioning;
 use super::draws::{Draw, Draws};
 use crate::data::{Response, Table};
 use crate::ensemble::{Leaves, Tree};
@@ -37,8 +37,10 @@ pub fn permutation_importance(
 ) -> Result<Vec<Importance>> {
     ensure!(table.n_rows() == draws.n_rows(), "importance needs the training rows");
     ensure!(channel_weights.len() == forest.width, "the forest and its response disagree");
-    let cells = conditional.map_or(Ok(Vec::new()), |data| all_cells(forest.trees, data, draws, job))?;
-    let measure = Measure { table, draws, channel_weights, cells, row_weights: row_weights(draws), job };
+    let conditioning =
+        conditional.map_or(Ok(Vec::new()), |data| condition_all(forest.trees, data, draws, job))?;
+    let measure =
+        Measure { table, draws, channel_weights, conditioning, row_weights: row_weights(draws), job };
 
     let (mut folds, mut squares) =
         (memory::filled([0.0; FOLDS], table.n_features()), vec![0.0; table.n_features()]);
@@ -72,7 +74,7 @@ pub fn permutation_importance(
     Ok(folds.iter().zip(&squares).map(summary).collect())
 }
 
-fn all_cells(trees: &[Tree], data: &Data, draws: &Draws, job: &Job) -> Result<Vec<Option<Cells>>> {
+fn condition_all(trees: &[Tree], data: &Data, draws: &Draws, job: &Job) -> Result<Vec<Option<Conditioning>>> {
     let mut used = vec![false; data.features.len()];
     for tree in trees {
         (0..tree.n_nodes()).filter_map(|node| tree.split(node)).for_each(|split| used[split.feature] = true);
@@ -86,7 +88,7 @@ fn all_cells(trees: &[Tree], data: &Data, draws: &Draws, job: &Job) -> Result<Ve
         draws.n_rows()
     );
     job.map(0..used.len(), |feature| match used[feature] {
-        true => job.alone(|job| Cells::new(data, feature, &draws.units, job)),
+        true => job.alone(|job| Conditioning::new(data, feature, &draws.units, job)),
         false => Ok(None),
     })
 }
@@ -107,7 +109,7 @@ struct Measure<'a, 'b> {
     table: &'a Table<'b>,
     draws: &'a Draws<'a>,
     channel_weights: &'a [f64],
-    cells: Vec<Option<Cells>>,
+    conditioning: Vec<Option<Conditioning>>,
     row_weights: Vec<f64>,
     job: &'a Job<'a>,
 }
@@ -131,10 +133,11 @@ impl Measure<'_, '_> {
         let (mut stream, mut donors, mut rises) = (self.draws.stream(index, 2), Vec::new(), Vec::new());
         for (feature, affected) in rows_by_feature(tree, &reached) {
             self.job.check()?;
-            let cells = self.cells.get(feature).and_then(Option::as_ref);
+            let conditioning = self.conditioning.get(feature).and_then(Option::as_ref);
             donors.clear();
             donors.extend(affected.iter().map(|&i| rows[i as usize]).map(|row| {
-                let cell = cells.map_or(&self.draws.units[..], |cells| cells.around(row));
+                let cell =
+                    conditioning.map_or(&self.draws.units[..], |conditioning| conditioning.around(row));
                 [row, cell[stream.below(cell.len())] as usize]
             }));
             let mut rise = [0.0; FOLDS];

@@ -1,7 +1,7 @@
 //! Conditional forests: trees on subsamples, which test a few random features a node and never stop at alpha.
 
 mod buckets;
-mod cells;
+mod conditioning;
 mod draws;
 mod grow;
 mod importance;

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::cholesky::Cholesky;
 use super::design::Design;
 use super::draws::Draws;
 use super::lanes::Block;
@@ -10,6 +9,7 @@ use super::newton::{Penalty, Problem, Solver};
 use super::separation::{Separation, Suspects};
 use super::terms::Terms;
 use crate::data::Values;
+use crate::linalg::Cholesky;
 use crate::memory::Room;
 use crate::parallel::Job;
 use crate::simd::Width;

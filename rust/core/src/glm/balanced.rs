@@ -1,10 +1,10 @@
 //! The one fit that the bagged models scatter around: all rows, weighted as the draws weigh them.
 
-use super::cholesky::{Cholesky, dot, subtract};
 use super::design::Design;
 use super::lanes::Block;
 use super::likelihood::{Fitted, Likelihood};
 use crate::Result;
+use crate::linalg::{Cholesky, dot, subtract};
 use crate::parallel::Job;
 use crate::simd::Width;
 

@@ -1,10 +1,10 @@
 //! How the coefficients would vary from one survey to the next, which the models' spread does not show.
 
 use super::balanced::{BalancedFit, Class};
-use super::cholesky::{Cholesky, dot, subtract};
 use super::design::Design;
 use super::draws::Draws;
 use super::terms::Terms;
+use crate::linalg::{Cholesky, dot, subtract};
 use crate::memory::{self, Room};
 use crate::parallel::Job;
 use crate::simd::Width;

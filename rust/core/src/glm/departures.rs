@@ -9,7 +9,7 @@ use std::f64::consts::LOG2_E;
 
 use pulp::{Simd, WithSimd};
 
-use super::cholesky::dot;
+use crate::linalg::dot;
 use crate::simd::Width;
 
 /// The rows of one pass over the models.

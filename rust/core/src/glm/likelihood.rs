@@ -5,9 +5,9 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::cholesky::Cholesky;
 use super::design::{Design, tile_indexes};
 use super::lanes::{Block, Lanes};
+use crate::linalg::Cholesky;
 use crate::memory;
 
 /// The bands that stay in the first cache between margins and gradient. The product of their probabilities,

@@ -5,7 +5,6 @@
 
 mod bagging;
 mod balanced;
-mod cholesky;
 mod covariance;
 mod departures;
 mod design;

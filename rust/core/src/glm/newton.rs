@@ -3,12 +3,12 @@
 //! The information matrix costs far more than a gradient. So the first steps borrow that of the pooled fit,
 //! and the draw's own is computed again only after the margins have moved. Secants make up the difference.
 
-use super::cholesky::{Cholesky, dot, subtract};
 use super::design::Design;
 use super::lanes::Block;
 use super::likelihood::{FirthGradient, Fitted, Likelihood};
 use super::secants::Secants;
 use crate::Result;
+use crate::linalg::{Cholesky, dot, subtract};
 use crate::parallel::Job;
 use crate::simd::Width;
 

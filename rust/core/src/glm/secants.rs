@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::cholesky::{Cholesky, dot, subtract};
+use crate::linalg::{Cholesky, dot, subtract};
 
 const MEMORY: usize = 6;
 

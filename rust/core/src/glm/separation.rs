@@ -1,9 +1,9 @@
 //! Quick proofs that a draw has no maximum likelihood fit, which spare Newton's method a long search.
 
-use super::cholesky::Cholesky;
 use super::design::Design;
 use super::lanes::{Block, LANES};
 use crate::Result;
+use crate::linalg::Cholesky;
 use crate::parallel::Job;
 use crate::simd::Width;
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::cholesky::{Factor, dot};
 use crate::Result;
+use crate::linalg::{Cholesky, dot};
 use crate::memory;
 use crate::parallel::Job;
 
@@ -72,19 +72,20 @@ impl Blocked {
         memory::collected(values.iter().zip(&self.weights).map(|(value, weight)| value * weight))
     }
 
-    /// `t` and the factor of `C` for a feature's centred columns, indexed by column and then by channel.
-    pub fn moments(&self, columns: &[Vec<f64>], job: &Job) -> Result<(Vec<f64>, Factor)> {
+    /// `t` and the factors of `C` for a feature's centred columns, indexed by column and then by channel.
+    pub fn moments(&self, columns: &[Vec<f64>], job: &Job) -> Result<(Vec<f64>, Cholesky)> {
         let (channels, size) = (self.response.len(), columns.len() * self.response.len());
-        let (mut t, mut matrix) = (Vec::new(), vec![0.0; size * size]);
+        let (mut t, mut factors) = (Vec::new(), Cholesky::zeros(size));
         for (first, column) in columns.iter().enumerate() {
             job.check()?;
             let weighted = self.weigh(column);
             t.extend(self.response.iter().map(|channel| dot(&weighted, channel)));
-            for (second, other) in columns[..=first].iter().enumerate() {
+            for (second, other) in columns.iter().enumerate().skip(first) {
                 for (block, span) in self.spans.iter().enumerate() {
                     let product = dot(&weighted[span.clone()], &other[span.clone()]);
                     for (channel, covariances) in self.covariance(block).chunks(channels).enumerate() {
-                        let cells = &mut matrix[(first * channels + channel) * size + second * channels..];
+                        let cells =
+                            &mut factors.matrix[(first * channels + channel) * size + second * channels..];
                         cells
                             .iter_mut()
                             .zip(covariances)
@@ -93,9 +94,8 @@ impl Blocked {
                 }
             }
         }
-        let mut factor = Factor::default();
-        factor.fill(&matrix, size);
-        Ok((t, factor))
+        factors.factorise_covariance();
+        Ok((t, factors))
     }
 }
 

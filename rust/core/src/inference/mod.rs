@@ -3,7 +3,6 @@
 pub mod association;
 pub mod blocked;
 pub mod chi_square;
-pub mod cholesky;
 pub mod levels;
 pub mod linear;
 mod moments;

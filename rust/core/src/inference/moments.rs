@@ -6,7 +6,7 @@ use super::subset::{PADDING, Subset, add_lanes};
 use crate::data::Score;
 
 /// The same lanes at every vector width, so that all of them round alike.
-type Lanes = [f64; PADDING];
+type Chunk = [f64; PADDING];
 
 /// Gives the weighted sums of the score's first four powers, and of its first two times the response. Without
 /// `CURVED`, those of the higher powers stay zero.
@@ -31,7 +31,7 @@ impl<T: Score, const CURVED: bool> WithSimd for Moments<'_, T, CURVED> {
         for ((rows, weights), weighted) in rows.iter().zip(weights).zip(weighted) {
             let mut stored = [scores[0]; PADDING];
             (0..PADDING).for_each(|lane| stored[lane] = scores[rows[lane] as usize]);
-            let gathered: Lanes = std::array::from_fn(|lane| stored[lane].known());
+            let gathered: Chunk = std::array::from_fn(|lane| stored[lane].known());
             let [gathered, weights, weighted] =
                 [registers::<S>(&gathered), registers::<S>(weights), registers::<S>(weighted)];
             for part in 0..PADDING / S::F64_LANES {
@@ -60,6 +60,6 @@ impl<T: Score, const CURVED: bool> WithSimd for Moments<'_, T, CURVED> {
 }
 
 #[inline(always)]
-fn registers<S: Simd>(lanes: &Lanes) -> &[S::f64s] {
+fn registers<S: Simd>(lanes: &Chunk) -> &[S::f64s] {
     S::as_simd_f64s(lanes).0
 }

@@ -131,8 +131,9 @@ impl<'a> Strata<'a> {
         if columns.is_empty() {
             return Ok(None);
         }
-        let (t, factor) = self.blocked.moments(&columns, job)?;
-        Ok((factor.rank() > 0).then(|| Test { statistic: factor.norm(&t), df: factor.rank() }))
+        let (mut t, factors) = self.blocked.moments(&columns, job)?;
+        Ok((factors.rank() > 0)
+            .then(|| Test { statistic: factors.quadratic_form(&mut t), df: factors.rank() }))
     }
 }
 

@@ -1,9 +1,9 @@
 //! The statistic of a cut, kept up to date as rows or levels move to its left side.
 
 use crate::inference::blocked::Blocked;
-use crate::inference::cholesky::Factor;
 use crate::inference::levels::LevelSums;
 use crate::inference::subset::Subset;
+use crate::linalg::Cholesky;
 use crate::memory;
 
 pub trait Contrast {
@@ -84,7 +84,8 @@ pub struct WithinBlocks {
     weights: Vec<(f64, f64)>,
     t: Vec<f64>,
     covariance: Vec<f64>,
-    factor: Factor,
+    /// Copies of the two, for the solver to use up.
+    spare: (Vec<f64>, Cholesky),
 }
 
 impl WithinBlocks {
@@ -97,7 +98,8 @@ impl WithinBlocks {
             weights.push((0.0, blocked.weights[span.clone()].iter().sum()));
         }
         let (t, covariance) = (vec![0.0; subset.rank()], vec![0.0; subset.rank().pow(2)]);
-        Self { blocked, members, homes, weights, t, covariance, factor: Factor::default() }
+        let spare = (t.clone(), Cholesky::zeros(t.len()));
+        Self { blocked, members, homes, weights, t, covariance, spare }
     }
 }
 
@@ -119,7 +121,10 @@ impl Contrast for WithinBlocks {
     }
 
     fn statistic(&mut self) -> (f64, f64) {
-        self.factor.fill(&self.covariance, self.t.len());
-        (self.factor.norm(&self.t), 1.0)
+        let (t, factors) = &mut self.spare;
+        t.copy_from_slice(&self.t);
+        factors.matrix.copy_from_slice(&self.covariance);
+        factors.factorise_covariance();
+        (factors.quadratic_form(t), 1.0)
     }
 }

@@ -3,9 +3,9 @@
 use super::contrast::{Channels, Contrast, Single, WithinBlocks};
 use crate::data::{Feature, Keyed, Sorter};
 use crate::ensemble::{Rule, Split};
-use crate::inference::cholesky::dot;
 use crate::inference::levels::LevelSums;
 use crate::inference::subset::Subset;
+use crate::linalg::dot;
 
 /// A later cut must beat an earlier one by more than rounding.
 const BETTER: f64 = 1.0 + 1e-10;

@@ -4,12 +4,12 @@ use std::hash::{Hash, Hasher};
 
 use pulp::Simd;
 
-use super::panel::{LANES, Lanes};
+use super::grid::{BATCH, PerShuffle};
 use crate::memory;
 
-/// Dense vectors that share each load of the panel. With their accumulators they fill the registers.
+/// Dense vectors that share each load of the grid. With their accumulators they fill the registers.
 const GROUP: usize = 6;
-/// Rows of the panel that stay in the first-level cache while every group passes over them.
+/// Rows of the grid that stay in the first-level cache while every group passes over them.
 const TILE: usize = 96;
 /// Above this share of entries, multiplying the zeros too is faster than skipping them.
 pub const DENSE_SHARE: f64 = 0.4;
@@ -88,33 +88,33 @@ impl<'a> Products<'a> {
         self.sparse.len() + GROUP * self.groups.len()
     }
 
-    /// Each vector's product with the panel's rows, taken in `order`. Every width adds in the same sequence.
+    /// Each vector's product with the grid's rows, taken in `order`. Every width adds in the same sequence.
     #[inline(always)]
     pub fn compute<S: Simd>(
         &self,
         simd: S,
-        panel: &[Lanes],
+        grid: &[PerShuffle],
         order: &[u32],
-        tile: &mut Vec<Lanes>,
-        out: &mut [Lanes],
+        tile: &mut Vec<PerShuffle>,
+        out: &mut [PerShuffle],
     ) {
         let (sparse_out, dense_out) = out.split_at_mut(self.sparse.len());
         for (entries, out) in self.sparse.iter().zip(sparse_out) {
             match S::F32_LANES {
-                16 => sparse::<S, 4>(simd, entries, panel, order, out),
-                8 => sparse::<S, 8>(simd, entries, panel, order, out),
-                4 => sparse::<S, 16>(simd, entries, panel, order, out),
-                _ => sparse::<S, 32>(simd, entries, panel, order, out),
+                16 => sparse::<S, 4>(simd, entries, grid, order, out),
+                8 => sparse::<S, 8>(simd, entries, grid, order, out),
+                4 => sparse::<S, 16>(simd, entries, grid, order, out),
+                _ => sparse::<S, 32>(simd, entries, grid, order, out),
             }
         }
         if self.groups.is_empty() {
             return;
         }
-        dense_out.fill(Lanes::ZERO);
-        tile.resize(TILE, Lanes::ZERO);
+        dense_out.fill(PerShuffle::ZERO);
+        tile.resize(TILE, PerShuffle::ZERO);
         for (index, rows) in order.chunks(TILE).enumerate() {
             for (copy, &row) in tile.iter_mut().zip(rows) {
-                copy.update(&panel[row as usize], |_, value| value);
+                copy.update(&grid[row as usize], |_, value| value);
             }
             for (group, out) in self.groups.iter().zip(dense_out.as_chunks_mut::<GROUP>().0) {
                 let values = &group[index * TILE..][..rows.len()];
@@ -132,14 +132,14 @@ impl<'a> Products<'a> {
 fn sparse<S: Simd, const REGISTERS: usize>(
     simd: S,
     entries: &[(u32, f32)],
-    panel: &[Lanes],
+    grid: &[PerShuffle],
     order: &[u32],
-    out: &mut Lanes,
+    out: &mut PerShuffle,
 ) {
-    for first in (0..LANES / S::F32_LANES).step_by(REGISTERS) {
+    for first in (0..BATCH / S::F32_LANES).step_by(REGISTERS) {
         let mut sums = [simd.splat_f32s(0.0); REGISTERS];
         for &(unit, value) in entries {
-            let row = &S::as_simd_f32s(&panel[order[unit as usize] as usize].0).0[first..][..REGISTERS];
+            let row = &S::as_simd_f32s(&grid[order[unit as usize] as usize].0).0[first..][..REGISTERS];
             let value = simd.splat_f32s(value);
             for register in 0..REGISTERS {
                 sums[register] = simd.mul_add_e_f32s(row[register], value, sums[register]);
@@ -153,10 +153,10 @@ fn sparse<S: Simd, const REGISTERS: usize>(
 fn dense<S: Simd, const REGISTERS: usize>(
     simd: S,
     values: &[[f32; GROUP]],
-    tile: &[Lanes],
-    out: &mut [Lanes; GROUP],
+    tile: &[PerShuffle],
+    out: &mut [PerShuffle; GROUP],
 ) {
-    for first in (0..LANES / S::F32_LANES).step_by(REGISTERS) {
+    for first in (0..BATCH / S::F32_LANES).step_by(REGISTERS) {
         let mut sums = [[simd.splat_f32s(0.0); REGISTERS]; GROUP];
         for (values, row) in values.iter().zip(tile) {
             let row = &S::as_simd_f32s(&row.0).0[first..][..REGISTERS];

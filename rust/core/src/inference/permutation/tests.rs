@@ -44,11 +44,11 @@ fn naive_statistic(x: &[f64], y: &[f64], levels: u32) -> f64 {
 
 /// The observed order first. `strata` are consecutive runs of rows.
 fn orders(strata: Vec<std::ops::Range<usize>>) -> Vec<Vec<usize>> {
-    let panel = Panel::new(&[], strata, SEED, &Job::unwatched(1)).unwrap();
+    let grid = ShuffleGrid::new(&[], strata, SEED, &Job::unwatched(1)).unwrap();
     let (mut batch, mut lane) = (Vec::new(), Vec::new());
     let order = |cell| {
-        panel.batch_order(cell / LANES, &mut batch);
-        panel.lane_order(cell % LANES, &mut lane);
+        grid.batch_order(cell / BATCH, &mut batch);
+        grid.lane_order(cell % BATCH, &mut lane);
         batch.iter().map(|&row| lane[row as usize] as usize).collect()
     };
     (0..=SHUFFLES).map(order).collect()
@@ -74,7 +74,7 @@ fn assert_counts(statistics: &[Vec<f64>], search: impl Fn(Width) -> Vec<Finding>
         let found = search(width);
         assert_eq!(found.len(), LEVELS.len());
         let top = |all: &Vec<f64>| {
-            all.iter().zip(&found).map(|(&s, f)| level(s, f.test.df)).fold(f64::MIN, f64::max)
+            all.iter().zip(&found).map(|(&s, f)| deviate(s, f.test.df)).fold(f64::MIN, f64::max)
         };
         for (feature, finding) in found.iter().enumerate() {
             let observed = statistics[0][feature];
@@ -82,7 +82,7 @@ fn assert_counts(statistics: &[Vec<f64>], search: impl Fn(Width) -> Vec<Finding>
             let alone = statistics.iter().filter(|all| all[feature] >= lowest_tie(observed)).count();
             let among_all = statistics
                 .iter()
-                .filter(|all| top(all) >= level(lowest_tie(observed), finding.test.df))
+                .filter(|all| top(all) >= deviate(lowest_tie(observed), finding.test.df))
                 .count();
             let counts =
                 [finding.p_value, finding.p_adjusted].map(|p| (p * (SHUFFLES + 1) as f64).round() as usize);

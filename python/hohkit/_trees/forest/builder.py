@@ -17,7 +17,7 @@ _TRIAL_FACTOR = 2.5
 
 
 @dataclass(frozen=True, eq=False)
-class Recipe:
+class ForestBuilder:
     training: Training
     sample_fraction: float
     bootstrap: bool
@@ -82,8 +82,8 @@ class Recipe:
         return dict(sorted(losses.items()))
 
 
-def _grow_part(recipe: Recipe, start: int, stop: int, runner: Runner) -> _core.Forest:
-    return _core.Forest.grow(recipe, start, stop, runner)
+def _grow_part(builder: ForestBuilder, start: int, stop: int, runner: Runner) -> _core.Forest:
+    return _core.Forest.grow(builder, start, stop, runner)
 
 
 def features_per_node(max_features: Any, n_features: int) -> int:

@@ -14,12 +14,12 @@ use crate::tree::{TreeOptions, grow};
 
 const MOST_RELATED: usize = 20;
 
-pub struct Cells {
+pub struct Conditioning {
     of_row: Vec<u32>,
     members: Buckets,
 }
 
-impl Cells {
+impl Conditioning {
     /// Nothing if the feature is related to no other. `units` lists the rows, repeated by their frequencies.
     pub fn new(data: &Data, feature: usize, units: &[u32], job: &Job) -> Result<Option<Self>> {
         let (rows, mut scores) = (data.all_rows(), Vec::new());

@@ -1,6 +1,6 @@
 //! The shuffled responses.
 //!
-//! The panel holds [`LANES`] shuffles side by side. Reading its rows in a freshly shuffled order gives that
+//! The grid holds [`BATCH`] shuffles side by side. Reading its rows in a freshly shuffled order gives that
 //! many new shuffles for the price of one. Any two shuffles of this grid are independent, so a p-value is as
 //! precise as from separate draws. The observed order is the grid's first cell, and no different from the rest.
 
@@ -11,43 +11,44 @@ use crate::memory::Room;
 use crate::parallel::Job;
 use crate::random::Seed;
 
-pub const LANES: usize = 64;
+pub const BATCH: usize = 64;
 
 /// One number for each of the shuffles that are evaluated together.
 #[derive(Debug, Clone, Copy)]
 #[repr(C, align(64))]
-pub struct Lanes(pub [f32; LANES]);
+pub struct PerShuffle(pub [f32; BATCH]);
 
-impl Lanes {
-    pub const ZERO: Self = Self([0.0; LANES]);
+impl PerShuffle {
+    pub const ZERO: Self = Self([0.0; BATCH]);
 
     #[inline(always)]
     pub fn update(&mut self, other: &Self, combine: impl Fn(f32, f32) -> f32) {
-        for lane in 0..LANES {
+        for lane in 0..BATCH {
             self.0[lane] = combine(self.0[lane], other.0[lane]);
         }
     }
 }
 
-pub struct Panel {
+pub struct ShuffleGrid {
     /// By channel, then by unit.
-    pub channels: Vec<Vec<Lanes>>,
+    pub channels: Vec<Vec<PerShuffle>>,
     strata: Vec<Range<usize>>,
     seed: Seed,
 }
 
-impl Panel {
+impl ShuffleGrid {
     /// `response` has one column a channel, and units move only within their stratum.
     pub fn new(response: &[Vec<f64>], strata: Vec<Range<usize>>, seed: Seed, job: &Job) -> Result<Self> {
-        let mut panel = Self { channels: Vec::new(), strata, seed };
-        let orders = job.map(0..LANES, |lane| {
+        let mut grid = Self { channels: Vec::new(), strata, seed };
+        let orders = job.map(0..BATCH, |lane| {
             let mut order = Vec::new();
-            panel.lane_order(lane, &mut order);
+            grid.lane_order(lane, &mut order);
             Ok(order)
         })?;
-        panel.channels = job.map(response, |channel| {
+        grid.channels = job.map(response, |channel| {
             let values: Vec<f32> = channel.iter().map(|&value| value as f32).collect();
-            let row = |unit: usize| Lanes(std::array::from_fn(|lane| values[orders[lane][unit] as usize]));
+            let row =
+                |unit: usize| PerShuffle(std::array::from_fn(|lane| values[orders[lane][unit] as usize]));
             let mut rows = Vec::new();
             rows.with_room(values.len());
             for first in (0..values.len()).step_by(4096) {
@@ -56,15 +57,15 @@ impl Panel {
             }
             Ok(rows)
         })?;
-        Ok(panel)
+        Ok(grid)
     }
 
-    /// The unit whose response each row of the panel holds in one lane.
+    /// The unit whose response each row of the grid holds in one lane.
     pub fn lane_order(&self, lane: usize, out: &mut Vec<u32>) {
         self.order(self.seed.child(0), lane, out);
     }
 
-    /// The order in which a batch reads the panel's rows.
+    /// The order in which a batch reads the grid's rows.
     pub fn batch_order(&self, batch: usize, out: &mut Vec<u32>) {
         self.order(self.seed.child(1), batch, out);
     }

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::bank::{Bank, Scratch};
-use super::panel::{LANES, Lanes, Panel};
-use super::probe::Probe;
+use super::evaluator::{Evaluator, Scratch};
+use super::form::QuadraticForm;
+use super::grid::{BATCH, PerShuffle, ShuffleGrid};
 use crate::Result;
 use crate::parallel::Job;
 use crate::simd::Width;
@@ -13,14 +13,14 @@ use crate::simd::Width;
 const TIE_TOLERANCE: f64 = 1e-4;
 
 /// Puts statistics of any degrees of freedom on one scale: Wilson and Hilferty's normal deviate.
-pub fn level(statistic: f64, df: usize) -> f64 {
+pub fn deviate(statistic: f64, df: usize) -> f64 {
     let variance = 2.0 / (9.0 * df as f64);
     (libm::cbrt(statistic / df as f64) - 1.0 + variance) / variance.sqrt()
 }
 
-pub fn statistic_at(level: f64, df: usize) -> f64 {
+pub fn statistic_at(deviate: f64, df: usize) -> f64 {
     let variance = 2.0 / (9.0 * df as f64);
-    df as f64 * (level * variance.sqrt() + 1.0 - variance).max(0.0).powi(3)
+    df as f64 * (deviate * variance.sqrt() + 1.0 - variance).max(0.0).powi(3)
 }
 
 /// The smallest statistic that ties with this one.
@@ -28,51 +28,52 @@ pub fn lowest_tie(statistic: f64) -> f64 {
     (statistic.sqrt() * (1.0 - TIE_TOLERANCE) - TIE_TOLERANCE).max(0.0).powi(2)
 }
 
-pub struct Tally<'a> {
-    panel: &'a Panel,
-    banks: Vec<Bank<'a>>,
+pub struct Exceedances<'a> {
+    grid: &'a ShuffleGrid,
+    evaluators: Vec<Evaluator<'a>>,
     width: Width,
     n_permutations: usize,
-    /// The distinct degrees of freedom, and each probe's place among them.
+    /// The distinct degrees of freedom, and each form's place among them.
     dfs: Vec<usize>,
     df_places: Vec<usize>,
-    /// By probe: what a shuffle must reach to count, and how many did.
+    /// By form: what a shuffle must reach to count, and how many did.
     pub thresholds: Vec<f32>,
     reached: Vec<AtomicU32>,
-    /// By shuffle so far: the level of its most extreme probe.
+    /// By shuffle so far: the deviate of its most extreme form.
     pub maxima: Vec<f64>,
     next_batch: usize,
 }
 
-impl<'a> Tally<'a> {
+impl<'a> Exceedances<'a> {
     pub fn new(
-        panel: &'a Panel,
-        probes: &'a [&'a Probe],
+        grid: &'a ShuffleGrid,
+        forms: &'a [&'a QuadraticForm],
         channels: usize,
         n_permutations: usize,
         width: Width,
         job: &Job,
     ) -> Result<Self> {
-        let banks = job.map(Bank::divide(probes, channels), |probes| Ok(Bank::new(probes, channels)))?;
-        let mut dfs: Vec<usize> = probes.iter().map(|probe| probe.df).collect();
+        let evaluators =
+            job.map(Evaluator::divide(forms, channels), |forms| Ok(Evaluator::new(forms, channels)))?;
+        let mut dfs: Vec<usize> = forms.iter().map(|form| form.df).collect();
         dfs.sort_unstable();
         dfs.dedup();
-        let df_places = probes.iter().map(|probe| dfs.partition_point(|&df| df < probe.df)).collect();
+        let df_places = forms.iter().map(|form| dfs.partition_point(|&df| df < form.df)).collect();
 
         let mut order = Vec::new();
-        panel.batch_order(0, &mut order);
-        let observe = |scratch: &mut Scratch, bank: &Bank| {
+        grid.batch_order(0, &mut order);
+        let observe = |scratch: &mut Scratch, evaluator: &Evaluator| {
             let mut thresholds = Vec::new();
-            bank.evaluate(width, panel, &order, scratch, |lanes| {
+            evaluator.evaluate(width, grid, &order, scratch, |lanes| {
                 thresholds.push(lowest_tie(lanes.0[0].into()) as f32)
             });
             Ok(thresholds)
         };
-        let thresholds = job.map_with(&banks, Scratch::default, observe)?.concat();
-        let reached = probes.iter().map(|_| AtomicU32::new(0)).collect();
+        let thresholds = job.map_with(&evaluators, Scratch::default, observe)?.concat();
+        let reached = forms.iter().map(|_| AtomicU32::new(0)).collect();
         Ok(Self {
-            panel,
-            banks,
+            grid,
+            evaluators,
             width,
             n_permutations,
             dfs,
@@ -88,13 +89,13 @@ impl<'a> Tally<'a> {
         self.maxima.len() == self.n_permutations
     }
 
-    pub fn reached(&self, probe: usize) -> usize {
-        self.reached[probe].load(Relaxed) as usize
+    pub fn reached(&self, form: usize) -> usize {
+        self.reached[form].load(Relaxed) as usize
     }
 
     /// Runs at least this many more shuffles, or all that are left.
     pub fn run(&mut self, shuffles: usize, job: &Job) -> Result<()> {
-        let end = (self.next_batch + shuffles.div_ceil(LANES)).min((self.n_permutations + 1).div_ceil(LANES));
+        let end = (self.next_batch + shuffles.div_ceil(BATCH)).min((self.n_permutations + 1).div_ceil(BATCH));
         let batch =
             |(scratch, order): &mut (Scratch, Vec<u32>), batch| self.batch(batch, scratch, order, job);
         let maxima = job.map_with(self.next_batch..end, Default::default, batch)?;
@@ -110,27 +111,27 @@ impl<'a> Tally<'a> {
         order: &mut Vec<u32>,
         job: &Job,
     ) -> Result<Vec<f64>> {
-        let shuffles = usize::from(batch == 0)..LANES.min(self.n_permutations + 1 - batch * LANES);
-        let counted = Lanes(std::array::from_fn(|lane| f32::from(shuffles.contains(&lane))));
-        self.panel.batch_order(batch, order);
+        let shuffles = usize::from(batch == 0)..BATCH.min(self.n_permutations + 1 - batch * BATCH);
+        let counted = PerShuffle(std::array::from_fn(|lane| f32::from(shuffles.contains(&lane))));
+        self.grid.batch_order(batch, order);
         let (mut largest, mut counts) =
-            (vec![Lanes::ZERO; self.dfs.len()], Vec::with_capacity(self.reached.len()));
-        for bank in &self.banks {
+            (vec![PerShuffle::ZERO; self.dfs.len()], Vec::with_capacity(self.reached.len()));
+        for evaluator in &self.evaluators {
             job.check()?;
-            bank.evaluate(
+            evaluator.evaluate(
                 self.width,
-                self.panel,
+                self.grid,
                 order,
                 scratch,
                 #[inline(always)]
                 |statistics| {
-                    let (probe, mut count) = (counts.len(), 0);
-                    let threshold = self.thresholds[probe];
-                    for lane in 0..LANES {
+                    let (form, mut count) = (counts.len(), 0);
+                    let threshold = self.thresholds[form];
+                    for lane in 0..BATCH {
                         count += u32::from((statistics.0[lane] >= threshold) & (counted.0[lane] > 0.0));
                     }
                     counts.push(count);
-                    largest[self.df_places[probe]].update(statistics, |a, b| if b > a { b } else { a });
+                    largest[self.df_places[form]].update(statistics, |a, b| if b > a { b } else { a });
                 },
             );
         }
@@ -138,9 +139,9 @@ impl<'a> Tally<'a> {
             reached.fetch_add(count, Relaxed);
         }
         job.advance(shuffles.len());
-        let levels = |lane: usize| {
-            largest.iter().zip(&self.dfs).map(move |(lanes, &df)| level(lanes.0[lane].into(), df))
+        let deviates = |lane: usize| {
+            largest.iter().zip(&self.dfs).map(move |(lanes, &df)| deviate(lanes.0[lane].into(), df))
         };
-        Ok(shuffles.map(|lane| levels(lane).fold(f64::MIN, f64::max)).collect())
+        Ok(shuffles.map(|lane| deviates(lane).fold(f64::MIN, f64::max)).collect())
     }
 }

@@ -11,19 +11,19 @@ use crate::inference::subset::Subset;
 use crate::parallel::Job;
 
 #[derive(Debug, PartialEq)]
-pub struct Probe {
+pub struct QuadraticForm {
     pub vectors: Vec<Vector>,
     /// Rows that combine the products, indexed by vector and then by channel, before they are squared and
     /// added. Without it each product is squared as it is.
     pub whitening: Option<Vec<Vec<(usize, f64)>>>,
-    pub spread: Option<Spread>,
+    pub variance: Option<KnownVariance>,
     pub df: usize,
 }
 
 /// For a feature with missing values: the variance of the response in the rows that know it, relative to all.
 /// Each shuffle's statistic is divided by its own, which keeps the test valid where those rows are atypical.
 #[derive(Debug, PartialEq)]
-pub struct Spread {
+pub struct KnownVariance {
     pub vector: Vector,
     /// The ratio is `constant + by_energy × (product with the energy) - by_mean × |products with the response|²`.
     pub constant: f32,
@@ -33,10 +33,10 @@ pub struct Spread {
     pub centring: f32,
 }
 
-// No probe holds a NaN.
-impl Eq for Probe {}
+// No form holds a NaN.
+impl Eq for QuadraticForm {}
 
-impl Hash for Probe {
+impl Hash for QuadraticForm {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.vectors.hash(state);
     }
@@ -47,7 +47,7 @@ pub fn energy(response: &[Vec<f64>]) -> Vec<f64> {
     (0..response[0].len()).map(|unit| response.iter().map(|channel| channel[unit].powi(2)).sum()).collect()
 }
 
-/// Builds probes for unweighted rows without strata, whose response has mean 0 and variance 1 in each channel.
+/// Builds forms for unweighted rows without strata, whose response has mean 0 and variance 1 in each channel.
 #[derive(Default)]
 pub struct PlainBuilder {
     scores: Vec<f64>,
@@ -56,14 +56,14 @@ pub struct PlainBuilder {
 }
 
 impl PlainBuilder {
-    pub fn build(&mut self, feature: &Feature, subset: &Subset) -> Probe {
+    pub fn build(&mut self, feature: &Feature, subset: &Subset) -> QuadraticForm {
         let vectors = match feature.levels {
             Some(n_levels) => self.indicators(feature, subset, n_levels),
             None => vec![self.scores(feature, subset)],
         };
         let df = (vectors.len() - usize::from(feature.levels.is_some())) * subset.rank();
-        let spread = if feature.has_missing { self.spread(feature, subset) } else { None };
-        Probe { vectors, whitening: None, spread, df }
+        let variance = if feature.has_missing { self.variance(feature, subset) } else { None };
+        QuadraticForm { vectors, whitening: None, variance, df }
     }
 
     fn indicators(&mut self, feature: &Feature, subset: &Subset, n_levels: usize) -> Vec<Vector> {
@@ -98,7 +98,7 @@ impl PlainBuilder {
         Vector::Dense(values)
     }
 
-    fn spread(&mut self, feature: &Feature, subset: &Subset) -> Option<Spread> {
+    fn variance(&mut self, feature: &Feature, subset: &Subset) -> Option<KnownVariance> {
         feature.gather(subset.rows(), &mut self.scores);
         let (all, channels) = (self.scores.len() as f32, subset.rank() as f32);
         let known = self.scores.iter().filter(|score| !score.is_nan()).count() as f32;
@@ -106,7 +106,7 @@ impl PlainBuilder {
         let list_missing = known > all / 2.0;
         self.scores.iter_mut().for_each(|score| *score = f64::from(score.is_nan() == list_missing));
         let per_row = 1.0 / ((known - 1.0) * channels);
-        (known < all).then(|| Spread {
+        (known < all).then(|| KnownVariance {
             vector: Vector::from_values(&self.scores),
             constant: if list_missing { (all - 1.0) * channels * per_row } else { 0.0 },
             by_energy: if list_missing { -per_row } else { per_row },
@@ -116,14 +116,14 @@ impl PlainBuilder {
     }
 }
 
-/// The probe for units in strata, whose response is `strata.blocked.response` times `response_scale`.
+/// The form for units in strata, whose response is `strata.blocked.response` times `response_scale`.
 pub fn stratified(
     strata: &Strata,
     index: usize,
     feature: &Feature,
     response_scale: f64,
     job: &Job,
-) -> Result<Probe> {
+) -> Result<QuadraticForm> {
     let blocked = &strata.blocked;
     let by_unit = strata.columns(index, feature, job)?;
     let mut columns = blocked.centre_all(&by_unit, job)?;
@@ -134,7 +134,7 @@ pub fn stratified(
 
     let mut known: Vec<f64> =
         blocked.units.iter().map(|&unit| f64::from(!by_unit[0][unit as usize].is_nan())).collect();
-    let spread = known.contains(&0.0).then(|| {
+    let variance = known.contains(&0.0).then(|| {
         // Each stratum counts by its part in the statistic's variance.
         let (leverage, energy) = (energy(&columns), energy(&blocked.response));
         let mut expected = f64::MIN_POSITIVE;
@@ -145,20 +145,26 @@ pub fn stratified(
             known[span.clone()].iter_mut().for_each(|value| *value *= each);
         }
         let by_energy = (1.0 / (expected * response_scale.powi(2))).min(1e30) as f32;
-        Spread { vector: Vector::from_values(&known), constant: 0.0, by_energy, by_mean: 0.0, centring: 0.0 }
+        KnownVariance {
+            vector: Vector::from_values(&known),
+            constant: 0.0,
+            by_energy,
+            by_mean: 0.0,
+            centring: 0.0,
+        }
     });
     let vectors = columns.iter().map(|column| Vector::from_values(column)).collect();
-    Ok(Probe { vectors, df: whitening.len(), whitening: Some(whitening), spread })
+    Ok(QuadraticForm { vectors, df: whitening.len(), whitening: Some(whitening), variance })
 }
 
-impl Probe {
+impl QuadraticForm {
     /// The log of a bound on the chance that a shuffle's statistic reaches `statistic`, for a response of
     /// `channels` that nowhere exceeds `largest_response`.
     ///
     /// Shuffled values are negatively associated, so Bernstein's inequality holds for a vector of one sign.
     /// For mixed signs, the Cauchy-Schwarz inequality doubles its variance and its scale.
     pub fn log_chance_of_reaching(&self, statistic: f64, channels: usize, largest_response: f64) -> f64 {
-        if self.whitening.is_some() || self.spread.is_some() {
+        if self.whitening.is_some() || self.variance.is_some() {
             return 0.0;
         }
         let products = (self.vectors.len() * channels) as f64;
