@@ -86,6 +86,7 @@ impl Tree {
 
     /// Splits a leaf into two new ones, and returns them, left first.
     pub fn grow(&mut self, leaf: usize, split: Split) -> [usize; 2] {
+        debug_assert!(self.children(leaf).is_none(), "only a leaf can grow");
         let children = [self.nodes.len(), self.nodes.len() + 1];
         self.nodes.extend(children.map(Node::leaf));
         self.connect(leaf, split, children);
@@ -97,6 +98,7 @@ impl Tree {
         let (operand, kind) = match split.rule {
             Rule::AtMost(threshold) => (threshold.to_bits(), 0),
             Rule::Among { levels, left } => {
+                debug_assert!(levels.is_sorted());
                 let span = (self.levels.len() as u64) << 32 | levels.len() as u64;
                 self.levels.extend(levels);
                 (span, if left { SET_LEFT } else { SET_RIGHT })

@@ -123,6 +123,7 @@ impl Tree {
                 }
                 n_walking = kept;
             }
+            debug_assert!(leaves[..size].iter().all(|&leaf| self.children(leaf as usize).is_none()));
             (0..size).for_each(|slot| reached(first + slot, leaves[slot] as usize));
         }
     }

@@ -43,6 +43,7 @@ impl Subset {
     /// Reuses this subset's memory for other rows, of which there is at least one.
     #[inline(always)]
     pub fn fill(&mut self, response: Response, weighting: Weighting, rows: &[u32]) {
+        debug_assert!(!rows.is_empty() && rows.is_sorted(), "sparse features need ascending rows");
         self.len = rows.len();
         self.padded_rows.clear();
         self.padded_rows.with_room(rows.len() + PADDING).extend_from_slice(rows);

@@ -150,6 +150,7 @@ fn partition(rows: &mut [u32], right: &mut Vec<u32>, goes_left: impl Fn(usize) -
         n_left += usize::from(goes_left(position));
     }
     let n_right = rows.len() - n_left;
+    debug_assert!(n_left > 0 && n_right > 0, "a cut leaves rows on both sides");
     rows[n_left..].copy_from_slice(&right[..n_right]);
     n_left
 }
