@@ -63,7 +63,7 @@ def test_the_report_points_to_class_codes_and_to_a_missed_optimum():
     sites.to_csv("sites.csv", index=False)
     plain = data_of(sdm("sites.csv --response eel --json"))
     mended = data_of(sdm("sites.csv --response eel --json --terms quadratic --categorical cover"))
-    for advice in "--terms quadratic", "--categorical":
+    for advice in "--terms", "--categorical":
         assert advice in " ".join(plain["findings"] + plain["notes"])
         assert advice not in " ".join(mended["findings"] + mended["notes"])
 
@@ -93,7 +93,7 @@ def test_many_species_are_a_batch_and_are_never_pooled(landscape, tmp_path):
     records = landscape.records.assign(species=np.resize(["ash", "oak"], len(landscape.records)))
     records.to_csv("records.csv", index=False)
     line = "records.csv --layers layers --map out.tif --n-background 500 --no-forest"
-    assert "--by species" in sdm(line).output
+    assert "with --by" in sdm(line).output
     assert sdm(f"{line} --by species").exit_code == 0
     assert len(list(tmp_path.glob("out*.tif"))) == 2
 
@@ -131,8 +131,8 @@ def test_the_headline_names_the_sites_and_how_to_override_them(more):
     data = data_of(sdm(f"sites.csv --response eel --json --no-forest {more}"))
     assert terms_in(data) == ["temperature", "rainfall", "slope"]
     assert "same Site (170 in all)" in data["findings"][-1]
-    assert "--groups none" in data["findings"][-1]
-    data = data_of(sdm(f"sites.csv --response eel --json --no-forest --groups none {more}"))
+    assert "--no-groups" in data["findings"][-1]
+    data = data_of(sdm(f"sites.csv --response eel --json --no-forest --no-groups {more}"))
     assert "one unit" not in " ".join(data["findings"])
     assert terms_in(data) == ["temperature", "rainfall", "slope"]
 
@@ -145,7 +145,7 @@ def test_absences_among_records_are_used_or_refused(landscape):
     records.assign(count=[2, 0] * 30).to_csv("records.csv", index=False)
     assert [data_of(sdm(line))[key] for key in ("presences", "absences")] == [30, 30]
     records.assign(Lacerta=[2, 0] * 30).to_csv("records.csv", index=False)
-    assert "--response Lacerta, or give --presence-only" in sdm(line).stderr
+    assert "with --response, or give --presence-only" in sdm(line).stderr
     assert data_of(sdm(f"{line} --response Lacerta"))["presences"] == 30
     assert data_of(sdm(f"{line} --presence-only"))["presences"] == 60
 
@@ -155,7 +155,7 @@ def test_absences_are_no_presences_beside_a_background():
     table[:300].to_csv("records.csv", index=False)
     table[300:].drop(columns="eel").to_csv("background.csv", index=False)
     line = "records.csv --background background.csv --no-forest --json"
-    assert "--response eel" in sdm(line).stderr
+    assert "'eel'. Name the column of presence and absence with --response" in sdm(line).stderr
     assert data_of(sdm(f"{line} --response eel"))["presences"] == table["eel"][:300].sum()
 
 
@@ -179,5 +179,5 @@ def test_a_fill_value_is_declared_with_the_option_that_the_message_gives(landsca
     landscape.records.to_csv("records.csv", index=False)
     landscape.write("rain", np.where(landscape.values["rain"] < 0, -999, landscape.values["rain"]))
     line = "records.csv --layers layers --n-background 200 --no-forest --map out.tif --json"
-    assert "--no-data -999. If every value is real, give --no-data none" in sdm(line).stderr
+    assert "with --no-data. If every value is real, give --all-values-real" in sdm(line).stderr
     assert data_of(sdm(f"{line} --no-data -999"))["map"]["cells"] == 40 * 600 - 25

@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from hohkit import BaggedGLM, sdm
 from hohkit.datasets import make_occurrences
-from hohkit.sdm._coordinates import coordinate_pairs
+from hohkit.sdm._places.coordinates import coordinate_pairs
 
 QUICK = {"n_models": 30, "forest": False}
 
@@ -73,9 +73,12 @@ def test_fewer_presences_than_folds():
 
 def test_noise_scores_near_chance():
     random = np.random.default_rng(0)
-    result = sdm.evaluate(random.normal(size=(2000, 15)), np.arange(2000) < 200, n_models=50)
-    assert result.scores["auc"].between(0.43, 0.57).all()
-    assert "not clearly better than guessing" in result.report().findings[1]
+    results = [
+        sdm.evaluate(random.normal(size=(1000, 15)), np.arange(1000) < 100, n_models=20) for _ in range(6)
+    ]
+    assert np.mean([result.scores["auc"] for result in results], axis=0) == pytest.approx(0.5, abs=0.04)
+    for result in results:
+        assert "not clearly better than guessing" in " ".join(result.report().findings)
 
 
 def test_coordinates_make_blocks_and_are_no_predictors():

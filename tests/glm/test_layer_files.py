@@ -2,7 +2,9 @@
 
 import gzip
 import warnings
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 from zipfile import ZipFile
 
 import numpy as np
@@ -162,7 +164,7 @@ def test_a_much_finer_layer_is_read_in_pieces(monkeypatch):
     layer("a.tif", RAIN), layer("b.tif", RAIN + 1)
     layer("fine.tif", np.random.default_rng(0).random((350, 420)), step=0.1 / 7)
     whole = sdm.site_table(DIAGONAL, ".").X
-    monkeypatch.setattr("hohkit.sdm._layers.WINDOW_VALUES", 2000)
+    monkeypatch.setattr("hohkit.sdm._layers.stack.WINDOW_VALUES", 2000)
     pd.testing.assert_frame_equal(sdm.site_table(DIAGONAL, ".").X, whole)
 
 
@@ -233,7 +235,7 @@ def test_an_undeclared_fill_value_is_no_measurement(code, kind, low, high, decla
     path = layer("rain.tif", cells, nodata=declared)
     with pytest.raises(ValueError, match=r"'rain' holds .* no_data=") as refusal:
         sdm.site_table(DIAGONAL, path)
-    advised = float(str(refusal.value).split("no_data=")[1].split()[0].rstrip("."))
+    advised = float(str(refusal.value).split(" holds ")[1].split(",")[0])
     assert len(sdm.site_table(DIAGONAL, path, no_data=advised).X) == 50 * 50
     assert len(sdm.site_table(DIAGONAL, path, no_data=False).X) == 50 * 60
 
@@ -283,3 +285,43 @@ def test_swapped_coordinates_are_suggested_even_if_a_few_fit():
     assert len(at_records(path, records, coordinates=("y", "x"))) > 80
     records["y"] += 20 * (records["y"] > 50)
     assert 5 < len(at_records(path, records)) < 30
+
+
+@pytest.fixture
+def server():
+    """The address of a web server of the test's own, and the requests that it gets."""
+    requests = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+        do_HEAD = do_GET
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as running, rasterio.Env(GDAL_HTTP_TIMEOUT=2):
+        Thread(target=running.serve_forever, args=[0.01]).start()
+        yield f"http://127.0.0.1:{running.server_port}/rain.tif", requests
+        running.shutdown()
+
+
+def virtual(path, source):
+    Path(path).write_text(
+        '<VRTDataset rasterXSize="60" rasterYSize="50"><GeoTransform>5,0.1,0,50,0,-0.1</GeoTransform>'
+        '<Metadata><MDI key="licence">https://example.org</MDI></Metadata><VRTRasterBand dataType="Float32">'
+        f'<SimpleSource><SourceFilename relativeToVRT="1">{source}</SourceFilename></SimpleSource>'
+        "</VRTRasterBand></VRTDataset>"
+    )
+    return path
+
+
+def test_a_virtual_layer_reads_only_local_files(server):
+    address, requests = server
+    layer("tile.tif", RAIN)
+    assert at_records(virtual("rain.vrt", virtual("inner.vrt", "tile.tif"))).size
+    for source in address, f"/vsicurl/{address}", virtual("inner.txt", address):
+        with pytest.raises(ValueError, match="remote source"):
+            at_records(virtual("rain.vrt", source))
+    with pytest.raises(OSError, match="in a ring"):
+        at_records(virtual("rain.vrt", "rain.vrt"))
+    assert requests == []

@@ -1,6 +1,8 @@
 """Sites that were visited more than once, and the choice of the model to map."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -137,7 +139,7 @@ def test_records_with_a_background_lose_their_absences_and_labels():
     model = sdm.fit_species(records, "name", background=background, n_models=5)["oak"]
     assert model.prevalence_ == y[:300].sum() / (y[:300].sum() + 300)
     assert len(model.term_names_) == 4
-    with pytest.raises(ValueError, match="response='Quercus'"):
+    with pytest.raises(ValueError, match="'Quercus'. Name the column"):
         sdm.fit_species(records.rename(columns={"count": "Quercus"}), "name", background=background)
 
 
@@ -155,3 +157,22 @@ def test_the_best_model_is_the_glm_unless_it_misses_the_pattern():
     result = sdm.evaluate(X, abs(X["warmth"] - 10) < 1, n_models=20)
     assert result.best == "Balanced forest"
     assert (result.best_model.predict(X) == (abs(X["warmth"] - 10) < 1)).mean() > 0.95
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the address space as Linux does")
+def test_the_search_for_sites_raises_where_memory_runs_out():
+    program = """
+import re, resource, numpy as np, pandas as pd
+from hohkit._data.sites import Sites
+
+X = pd.DataFrame(np.random.default_rng(0).normal(size=(2_000_000, 2)))
+present = X[0].to_numpy() > 0
+in_use = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+for room in range(10, 160, 10):
+    resource.setrlimit(resource.RLIMIT_AS, (in_use + (room << 20), resource.RLIM_INFINITY))
+    try:
+        Sites.of(X, present)
+    except MemoryError:
+        pass
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0

@@ -63,18 +63,11 @@ def _network(seed: int, **run: Any) -> tuple["Report", str]:
 
 
 def _species(seed: int, **run: Any) -> tuple["Report", str]:
-    from hohkit import datasets
-
-    from .frame import Task
-    from .sdm import sdm
-    from .sdm_run import Options
-    from .sdm_run import run as run_sdm
+    from hohkit import datasets, sdm
 
     data = datasets.make_occurrences(random_state=seed)
-    task = Task(data.X.join(data.y), str(data.y.name), list(data.X), seed=seed, jobs=run["n_jobs"])
-    typed = sdm.make_context("sdm", ["--terms=quadratic", "--models=1000"], resilient_parsing=True).params
-    options = Options(**{name: typed[name] for name in Options.__dataclass_fields__})
-    return run_sdm(task, options), _truth(data)
+    found = sdm.analyse(data.X.join(data.y), response=data.y.name, terms="quadratic", n_models=1000, **run)
+    return found.report(), _truth(data)
 
 
 def _truth(data: Any) -> str:

@@ -96,12 +96,11 @@ def _named_sites(values: pd.Series) -> Partition | None:
         return None
     labelled = stems != words - _QUALIFIERS
     fewest = 2 if labelled else _FEWEST_SITES if stems & _SITES else _FEWEST_PLACES
+    count = _count_distinct(values)
     # Whole numbers under "reach" may be lengths.
-    if values.dtype.kind in "iuf" and not (
-        labelled or stems & _SITES or _is_numbering(values, values.nunique())
-    ):
+    if values.dtype.kind in "iuf" and not (labelled or stems & _SITES or _is_numbering(values, count)):
         return None
-    return Partition.of(values, mend=True) if values.nunique() >= fewest else None
+    return Partition.of(values, mend=True) if count >= fewest else None
 
 
 def _stems(name: Hashable) -> set[str]:
@@ -121,7 +120,10 @@ def _possible_labels(table: pd.DataFrame) -> list[Hashable]:
 
 def _small_groups(values: pd.Series) -> Partition | None:
     """The many groups of a column of text or of consecutive numbers, whatever its name."""
-    if not _holds_labels(values) or not _FEWEST_PLACES <= (count := values.nunique()) <= values.count() / 1.1:
+    if (
+        not _holds_labels(values)
+        or not _FEWEST_PLACES <= (count := _count_distinct(values)) <= values.count() / 1.1
+    ):
         return None
     if values.dtype.kind in "iuf" and not ("id" in words_of(values.name) or _is_numbering(values, count)):
         return None
@@ -161,14 +163,15 @@ def _equal_rows(X: Any, scores: np.ndarray) -> Partition | None:
     if not isinstance(X, pd.DataFrame | np.ndarray) or X.ndim != 2:
         return None
     table = pd.DataFrame(X, copy=False).select_dtypes(["integer", "floating"])
-    if table.shape[1] < 2 or table.iloc[:, 0].astype(float).nunique() > len(table) / 1.1:
+    if table.shape[1] < 2 or _count_distinct(table.iloc[:, 0]) > len(table) / 1.1:
         return None
     table = table.astype(float)
-    codes, found = pd.factorize(pd.util.hash_pandas_object(table, index=False))
-    if not _FEWEST_PLACES <= len(found) <= len(codes) / 1.1:
+    hashes = pd.util.hash_pandas_object(table, index=False)
+    if not _FEWEST_PLACES <= _count_distinct(hashes) <= len(hashes) / 1.1:
         return None
+    codes, found = pd.factorize(hashes)
     groups = Partition("predictors", codes.astype(np.uint32), tuple(range(len(found))))
-    fine = (table.nunique() > len(groups) / 4).sum() >= 2
+    fine = (table.apply(_count_distinct) > len(groups) / 4).sum() >= 2
     return groups if fine and Agreement.of(scores, groups).p_value < 10 * _FAR_BEYOND_CHANCE else None
 
 
@@ -186,6 +189,15 @@ def _holds_labels(values: pd.Series) -> bool:
         return bool((values.iloc[:50].dropna() % 1 == 0).all() and (values.dropna() % 1 == 0).all())
     kind = pd.api.types.infer_dtype(values)
     return kind in ("integer", "string") or (kind == "categorical" and not values.cat.ordered)
+
+
+def _count_distinct(values: pd.Series) -> int:
+    """pandas' `nunique` crashes, and raises nothing, where its hash table finds no memory."""
+    known = values.dropna()
+    if known.dtype.kind not in "iuf":
+        return len(set(known))
+    ordered = np.sort(known.to_numpy())
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1]) + bool(len(ordered)))
 
 
 def _is_numbering(values: pd.Series, count: int) -> bool:

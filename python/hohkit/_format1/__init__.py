@@ -16,6 +16,9 @@ _UPGRADES = {
     "Explanation": ("explanations", "explanation"),
     "ModelComparison": ("explanations", "comparison"),
     "Hierarchy": ("hierarchies", "hierarchy"),
+    "BaggedGLM": ("species", "glm"),
+    "Evaluation": ("species", "evaluation"),
+    "SiteTable": ("species", "site_table"),
 }
 # A class is found by its name among the kinds, but for these: each has this kind now, or with None opens as
 # bare fields for an upgrade to read.

@@ -1,7 +1,7 @@
 """Species distribution models: from records and layers to an evaluation and a map."""
 
-from ._evaluate import evaluate
-from ._evaluation import Evaluation
+from ._analysis import SpeciesAnalysis, analyse
+from ._evaluation import Evaluation, evaluate
 from ._maps import SuitabilityMap, predict_map
 from ._records import SiteTable, site_table
 from ._species import SpeciesModels, fit_species
@@ -9,8 +9,10 @@ from ._species import SpeciesModels, fit_species
 __all__ = [
     "Evaluation",
     "SiteTable",
+    "SpeciesAnalysis",
     "SpeciesModels",
     "SuitabilityMap",
+    "analyse",
     "evaluate",
     "fit_species",
     "predict_map",

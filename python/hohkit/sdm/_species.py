@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,10 +16,9 @@ from hohkit._data.pairing import require_same_order
 from hohkit._data.sites import Sites
 from hohkit.sdm._glm import BaggedGLM
 from hohkit.sdm._glm.notes import code_notes
-
-from ._coordinates import split_coordinates
-from ._presence import presence_of
-from ._tables import Records, restating_columns
+from hohkit.sdm._places.coordinates import split_coordinates
+from hohkit.sdm._records.presence import presence_of
+from hohkit.sdm._records.tables import Records, restating_columns
 
 
 class SpeciesModels(Saved, Mapping[Hashable, BaggedGLM]):
@@ -47,6 +46,9 @@ class SpeciesModels(Saved, Mapping[Hashable, BaggedGLM]):
         return f"SpeciesModels of {listing(self)}" + (
             f"; {listing(self.failed)} failed" if self.failed else ""
         )
+
+    def without_rows(self) -> Self:
+        return self._replaced(_models={name: model.without_rows() for name, model in self.items()})
 
     def predict(self, X: Any) -> pd.DataFrame:
         """The suitability of each row, one column a species."""
@@ -134,7 +136,7 @@ def fit_species(
     with progress_bar(template.progress, "Species", len(names)) as report:
         for done, name in enumerate(names, 1):
             try:
-                models[name] = clone(template).set_params(progress=False)._fit_quietly(*sites_of(name))
+                models[name] = clone(template).set_params(progress=False).fit_quietly(*sites_of(name))
             except ValueError as error:
                 failed[name] = str(error)
             if report:

@@ -85,11 +85,15 @@ KINDS = {
     "glm_domain": "sdm._glm.domain:Domain",
     "glm_draws": "sdm._glm.draws:Draws",
     "glm_sampling": "sdm._glm.intervals:Sampling",
-    "species_evaluation": "sdm._evaluation:Evaluation",
-    "spatial_blocks": "sdm._folds:Blocks",
+    "species_evaluation": "sdm._evaluation.result:Evaluation",
+    "evaluation_tally": "sdm._evaluation.scored:Tally",
+    "evaluation_rows": "sdm._evaluation.scored:Rows",
+    "species_analysis": "sdm._analysis.result:SpeciesAnalysis",
+    "ranged_model": "sdm._maps.mapped:RangedModel",
     "species_models": "sdm._species:SpeciesModels",
-    "site_table": "sdm._records:SiteTable",
-    "suitability_map": "sdm._maps:SuitabilityMap",
+    "site_table": "sdm._records.table:SiteTable",
+    "site_rows": "sdm._records.table:SiteRows",
+    "suitability_map": "sdm._maps.result:SuitabilityMap",
 }
 #: These are rows of data, so an archive refuses them unless it is to hold data.
 ROWS = frozenset(
@@ -100,7 +104,8 @@ ROWS = frozenset(
         "partition",
         "design",
         "evidence",
-        "site_table",
+        "site_rows",
+        "evaluation_rows",
         "leaf_rows",
         "core_candidates",
     }

@@ -11,6 +11,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from hohkit import _core
+from hohkit._base.archive.saved import needs_rows
 from hohkit._base.checks import require_choice, require_integer, require_number, seed_of
 from hohkit._base.files import PathLike
 from hohkit._base.parallel import Runner, running, spread
@@ -22,7 +23,7 @@ from hohkit._data.sites import Sites
 from .domain import Domain, without_unused_levels
 from .draws import Draws
 from .intervals import Sampling
-from .labels import presence_in_format_1, two_classes
+from .labels import two_classes
 from .notes import METHODS, code_notes, fit_notes
 from .summaries import coefficient_table, response_curves, typical_presence
 from .terms import Term, fitted, in_own_units, terms_of
@@ -70,14 +71,13 @@ class BaggedGLM(TableClassifier, TableEstimator):
         What the fit guessed or had to work around. `fit` also gives these as one warning.
     prevalence_ : float
         The share of presences in the training rows.
+    domain_ : Domain
+        The range of each predictor in training, against which maps are checked.
     classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
     """
 
     notes_: list[str]
-    # A model saved in format 1 has neither.
-    _sampling: Sampling | None = None
-    _presence: int | None = None
 
     def __init__(
         self,
@@ -103,11 +103,12 @@ class BaggedGLM(TableClassifier, TableEstimator):
         than once. The intervals then count sites, not rows. None looks for a repeated site code in X, and
         False says that the rows are independent. Such a code is never a predictor.
         """
-        if self._fit_quietly(X, y, groups).notes_:
+        if self.fit_quietly(X, y, groups).notes_:
             warnings.warn(" ".join(self.notes_), UserWarning, stacklevel=2)
         return self
 
-    def _fit_quietly(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit_quietly(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`fit`, which leaves its `notes_` to the caller."""
         columns = self._training_columns(X, y)
         classes, presence, present = two_classes(y, columns.n_rows)
         sites = Sites.of(X, present, groups)
@@ -116,15 +117,16 @@ class BaggedGLM(TableClassifier, TableEstimator):
         if repeated := repeated if len(repeated) < len(columns.names) else []:
             X = replace(sites, codes=tuple(repeated)).predictors(X)
             columns = Columns.of(X)
-        self._fit_columns(without_unused_levels(columns, X), present, sites.groups)
+        self.fit_columns(without_unused_levels(columns, X), present, sites.groups)
         self.classes_, self._presence = classes, presence
         guesses = [sites.design.sentence(), *sites.design.notes()] if sites.design.guessed else []
         self.notes_ = [*guesses, *code_notes(sites.design, repeated), *self.notes_]
         return self
 
-    def _fit_columns(
+    def fit_columns(
         self, columns: Columns, present: np.ndarray, groups: Partition | None, *, intervals: bool = True
     ) -> Self:
+        """`fit_quietly` for predictors that are already typed, and units that are already known."""
         n_models = require_integer("n_models", self.n_models, 1, MOST_MODELS)
         ratio = None if self.ratio is None else require_number("ratio", self.ratio, 0, above=True)
         require_choice("terms", self.terms, ("linear", "quadratic"))
@@ -144,7 +146,7 @@ class BaggedGLM(TableClassifier, TableEstimator):
             with running(self.n_jobs) as runner:
                 sampling = Sampling.of(*work, groups, coefs.mean(axis=0), runner)
 
-        self._domain, self._terms, self._draws = Domain.of(columns), terms, draws
+        self.domain_, self._terms, self._draws = Domain.of(columns), terms, draws
         self._typical = typical_presence(columns, present)
         self._standardised, self._sampling = coefs, sampling
         self.intercepts_, self.coefs_ = in_own_units(terms, self._standardised)
@@ -162,8 +164,7 @@ class BaggedGLM(TableClassifier, TableEstimator):
         """
         suitability, _ = self._average(self._new_columns(X))
         columns = [1 - suitability, suitability]
-        presence = presence_in_format_1(self.classes_) if self._presence is None else self._presence
-        return np.column_stack(columns if presence else columns[::-1])
+        return np.column_stack(columns if self._presence else columns[::-1])
 
     def predict(self, X: Any) -> np.ndarray:
         """The presence label where the suitability is above 0.5, and otherwise the absence label."""
@@ -194,11 +195,13 @@ class BaggedGLM(TableClassifier, TableEstimator):
     def outside_range(self, X: Any) -> pd.DataFrame:
         """For each row and predictor, whether the value is beyond the training range or a new level."""
         check_is_fitted(self)
-        return self._domain.outside(X)
+        return self.domain_.outside(X)
 
     def draw(self, i: int) -> np.ndarray:
         """The positions of the training rows that model `i` was fitted to, in ascending order."""
         check_is_fitted(self)
+        if self._draws.present is None:
+            raise needs_rows("A draw", "BaggedGLM")
         return _core.glm_draw(self._draws, require_integer("i", i, 0, len(self.intercepts_) - 1))
 
     def summary(self) -> pd.DataFrame:
@@ -220,7 +223,7 @@ class BaggedGLM(TableClassifier, TableEstimator):
         """
         check_is_fitted(self)
         return response_curves(
-            self._domain, self._typical, self._terms, features, self._average, self._sampling
+            self.domain_, self._typical, self._terms, features, self._average, self._sampling
         )
 
     def plot_coefficients(self, path: PathLike | None = None) -> "Picture":
@@ -237,11 +240,14 @@ class BaggedGLM(TableClassifier, TableEstimator):
 
         return plot_responses(self.response_curves(features), self._schema, path)
 
+    def without_rows(self) -> Self:
+        return self._replaced(_draws=replace(self._draws, present=None)) if hasattr(self, "_draws") else self
+
     def _average(self, columns: Columns, shift: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
         terms, coefs = fitted(self._terms), np.array(self._standardised, np.float64)
         if coefs.shape[1:] != (1 + len(terms),):
             raise ValueError("This BaggedGLM is damaged: its coefficients do not fit its terms.")
-        coefs = coefs[:1] if sum(self._draws.counts) == len(self._draws.present) else coefs
+        coefs = coefs[:1] if self._draws.all_alike else coefs
         coefs[:, 0] += shift
         with running(self.n_jobs, self.progress, "Sites", columns.n_rows) as runner:
             return _core.glm_predict(columns, terms, coefs.ravel(), runner)

@@ -42,7 +42,7 @@ class Sampling:
     ) -> Self:
         size = len(bagged)
         wanted = max(2 * draws.n_drawn, min(_ENOUGH_ROWS, _ENOUGH_CELLS // size))
-        sample = replace(draws, n_drawn=min(wanted, int(np.bincount(draws.present).max())))
+        sample = replace(draws, n_drawn=min(wanted, draws.n_larger))
         codes = None if groups is None else groups.codes
         centre, jackknife, model, freedom = _core.glm_covariance(
             columns, terms, sample, draws.n_drawn, codes, bagged, runner

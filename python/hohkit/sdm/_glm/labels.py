@@ -8,14 +8,6 @@ from hohkit._base.checks import listing
 from hohkit._data.labels import positive_position
 from hohkit._data.training import Response
 
-_FORMAT_1_PRESENT = frozenset(
-    {"present", "presence", "pres", "p", "yes", "y", "true", "t", "1", "detected", "occupied"}
-)
-_FORMAT_1_ABSENT = frozenset(
-    {"absent", "absence", "abs", "a", "no", "n", "false", "f", "0", "not detected", "undetected"}
-    | {"unoccupied", "background", "pseudo-absence", "pseudoabsence"}
-)
-
 
 def two_classes(y: Any, n_rows: int) -> tuple[np.ndarray, int, np.ndarray]:
     """The two labels in order, the position of the presence, and for each row whether it is one."""
@@ -28,9 +20,3 @@ def two_classes(y: Any, n_rows: int) -> tuple[np.ndarray, int, np.ndarray]:
         )
     position = positive_position(list(response.classes))
     return response.classes, position, response.values == position
-
-
-def presence_in_format_1(classes: np.ndarray) -> int:
-    """The position of the presence in a saved model that does not record it."""
-    first, second = (str(label).strip().casefold() for label in classes)
-    return 0 if first in _FORMAT_1_PRESENT and second in _FORMAT_1_ABSENT else 1

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ._grid import Grid
+from hohkit.sdm._places.grid import Grid
 
 #: Cells whose areas are within this of each other may all be taken, if there are too few to choose from.
 _ALIKE = 0.8

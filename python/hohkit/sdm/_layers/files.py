@@ -13,9 +13,10 @@ from zipfile import BadZipFile, ZipFile
 
 from hohkit._base.checks import listing
 from hohkit._base.files import PathLike
+from hohkit.sdm._places.grid import Grid
 
-from ._grid import Grid
-from ._layer import Layer
+from .layer import Layer
+from .local import open_local
 
 LayerSource = PathLike | Iterable[PathLike] | Mapping[str, PathLike]
 
@@ -120,7 +121,7 @@ class _Finder:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", rasterio.errors.NotGeoreferencedWarning)
             try:
-                return self.stack.enter_context(rasterio.open(address, driver=driver))
+                return self.stack.enter_context(open_local(address, driver))
             except OSError as error:
                 raise OSError(f"Cannot read layers from {shown}: {error}") from error
 

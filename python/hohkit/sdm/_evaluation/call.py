@@ -19,14 +19,15 @@ from hohkit._data.sites import Sites
 from hohkit.sdm._glm import BaggedGLM
 from hohkit.sdm._glm.domain import without_unused_levels
 from hohkit.sdm._glm.notes import code_notes
+from hohkit.sdm._places.coordinates import are_compact, split_coordinates
+from hohkit.sdm._records.presence import presence_of
+from hohkit.sdm._records.tables import restating_columns
 
-from ._coordinates import split_coordinates
-from ._evaluation import Evaluation
-from ._folds import Blocks, are_compact, spatial_folds, stratified_folds, units_of_rarer_class
-from ._learners import BAGGED, FOREST, LEARNERS, Learner
-from ._presence import presence_of
-from ._scores import best_threshold, score_table
-from ._tables import restating_columns
+from .folds import Blocks, spatial_folds, stratified_folds, units_of_rarer_class
+from .learners import BAGGED, FOREST, LEARNERS, Learner
+from .result import Evaluation
+from .scored import Rows, Tally
+from .scores import best_threshold, score_table
 
 _MOST_FOLDS = 100
 _MOST_NAMED = 8
@@ -125,7 +126,7 @@ def evaluate(
         numbers = stratified_folds(present, design.groups, folds, seed)
 
     model = BaggedGLM(n_models, ratio, terms, random_state=seed, n_jobs=n_jobs, progress=progress)
-    model._fit_columns(without_unused_levels(Columns.of(X), X), present, units)
+    model.fit_columns(without_unused_levels(Columns.of(X), X), present, units)
     learners = [learner for learner in LEARNERS.values() if forest or learner.name != FOREST]
     models = {
         learner.name: model if learner.name == BAGGED else learner.fit(model, X, present, design.groups)
@@ -147,20 +148,13 @@ def evaluate(
         notes += _gap_notes(test[0], "test sites", model)
     scored = X if test is None else test[0]
     predictions.index = scored.index if isinstance(scored, pd.DataFrame) else predictions.index
-    return Evaluation(
-        score_table(predictions, thresholds, units),
-        predictions,
-        model,
-        present,
-        places,
-        name,
-        notes,
-        settings,
-        models,
-        design,
-        blocks is not None,
-        0 if test is None else _revisited(test[0], places, design.groups),
+    rows, revisited = (
+        Rows(predictions, present, places),
+        _revisited(test[0], places, design.groups) if test else 0,
     )
+    table = score_table(predictions, thresholds, units)
+    tally = Tally.of(rows, design, folded=test is None, has_blocks=blocks is not None, n_revisited=revisited)
+    return Evaluation(table, models, name, notes, settings, tally, rows)
 
 
 def _predictors(

@@ -10,8 +10,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ._fill_values import evident_fill_values, may_hold_fill
-from ._grid import Grid
+from hohkit.sdm._places.grid import Grid
+
+from .fill_values import evident_fill_values, may_hold_fill
 
 #: Only the limits of 32-bit floats, which programs write for cells without data, lie beyond this.
 _LARGEST = 1e38
@@ -24,12 +25,12 @@ _MOST_CLASSES = 100
 
 @contextmanager
 def using_rasterio() -> Iterator[Any]:
-    """The module, with a bounded cache."""
+    """The module, with a bounded cache. GDAL's network file systems may open no name."""
     try:
         import rasterio
     except ImportError:
         raise ImportError("Layers need rasterio: pip install 'hohkit[maps]'.") from None
-    with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+    with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, CPL_VSIL_CURL_ALLOWED_FILENAME="none"):
         yield rasterio
 
 
@@ -66,8 +67,8 @@ class Layer:
         if self.no_data is not False and may_hold_fill(cells) and (codes := self._fill_values):
             raise ValueError(
                 f"The layer {self.name!r} holds {' and '.join(f'{code:.10g}' for code in codes)}, but "
-                "declares no value of that kind for cells without data. If those cells have none, give "
-                f"no_data={codes[0]:.10g}. If every value is real, give no_data=False."
+                "declares no value of that kind for cells without data. If those cells have none, name "
+                "that value with no_data=. If every value is real, give no_data=False."
             )
         scale, offset = self.file.scales[self.band - 1], self.file.offsets[self.band - 1]
         return cells if (scale, offset) == (1, 0) else cells * scale + offset

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.metrics import roc_curve
 
 from hohkit._data.design import Partition
+from hohkit._data.metrics import auc
 
-from ._learners import LEARNERS
+from .learners import LEARNERS
 
 FIXED, BEST = "fixed", "best in training"
 
@@ -25,8 +26,26 @@ def scorable_folds(predictions: pd.DataFrame) -> Iterator[pd.DataFrame]:
     return (fold for _, fold in predictions.groupby("fold") if fold["present"].nunique() == 2)
 
 
-def fold_areas(predictions: pd.DataFrame, model: str) -> pd.Series:
-    return pd.Series([roc_auc_score(fold["present"], fold[model]) for fold in scorable_folds(predictions)])
+def fold_areas(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The AUC of each model in each fold that can be scored."""
+    models = [name for name in LEARNERS if name in predictions]
+    return pd.DataFrame(
+        {name: auc(fold["present"].to_numpy(), fold[name].to_numpy()) for name in models}
+        for fold in scorable_folds(predictions)
+    )
+
+
+def roc_curves(predictions: pd.DataFrame) -> pd.DataFrame:
+    """Each model's sensitivity along 1 − specificity, averaged over folds."""
+    grid, folds = np.linspace(0, 1, 401), list(scorable_folds(predictions))
+    curves = {
+        name: np.mean(
+            [np.interp(grid, *roc_curve(fold["present"], fold[name])[:2]) for fold in folds], axis=0
+        )
+        for name in LEARNERS
+        if name in predictions
+    }
+    return pd.DataFrame(curves, grid)
 
 
 def score_table(
@@ -37,8 +56,7 @@ def score_table(
     if not folds:
         raise ValueError("No set of held-out sites has both presences and absences, so none can be scored.")
     rows = []
-    for model in (name for name in LEARNERS if name in predictions):
-        areas = fold_areas(predictions, model)
+    for model, areas in fold_areas(predictions).items():
         # A few folds can agree by luck, so the error is never below what the number of sites allows.
         error = np.fmax(areas.sem(), _delong_error(predictions["present"], predictions[model], units))
         rules = {FIXED: np.full(predictions["fold"].max() + 1, 0.5)}

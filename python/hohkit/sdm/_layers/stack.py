@@ -9,10 +9,10 @@ from typing import Any, Literal
 import numpy as np
 
 from hohkit._base.checks import listing, require_known
+from hohkit.sdm._places.grid import TOLERANCE, Grid
 
-from ._grid import TOLERANCE, Grid
-from ._layer import WINDOW_VALUES, Layer, using_rasterio, windows_of
-from ._layer_files import LayerSource, find_layers
+from .files import LayerSource, find_layers
+from .layer import WINDOW_VALUES, Layer, using_rasterio, windows_of
 
 NoData = float | Sequence[float] | Literal[False] | None
 

@@ -9,10 +9,9 @@ from zlib import crc32
 import numpy as np
 
 from hohkit._base.files import PathLike, written_whole
-
-from ._grid import Grid
-from ._layer import using_rasterio
-from ._layer_files import GEOTIFF, OWN_TAG
+from hohkit.sdm._layers.files import GEOTIFF, OWN_TAG
+from hohkit.sdm._layers.layer import using_rasterio
+from hohkit.sdm._places.grid import Grid
 
 NO_DATA = -9999.0
 

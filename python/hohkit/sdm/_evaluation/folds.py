@@ -6,11 +6,10 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import StratifiedGroupKFold
 
 from hohkit._data.design import Partition
-
-from ._coordinates import in_one_piece
+from hohkit._data.folds import deal_folds
+from hohkit.sdm._places.coordinates import in_one_piece
 
 _BLOCKS_A_SIDE = (10, 20, 40, 80)
 
@@ -55,13 +54,6 @@ def units_of_rarer_class(present: np.ndarray, units: Partition | None) -> int:
     return int(min(len(np.unique(units.codes[rows])) if units else rows.sum() for rows in sides))
 
 
-def are_compact(groups: Partition, coordinates: pd.DataFrame) -> bool:
-    """Whether each group is one place, as plot 1 is not if every site has a plot 1."""
-    places = in_one_piece(coordinates)
-    scatter = (places - places.groupby(groups.codes).transform("mean")).var().sum()
-    return bool(scatter <= places.var().sum() / 4)
-
-
 def stratified_folds(present: np.ndarray, groups: Partition | None, count: int, seed: int) -> np.ndarray:
     """The fold of each row. There are `count`, or as many as the rarer class has sites."""
     if min(present.sum(), (~present).sum()) < 2:
@@ -74,13 +66,7 @@ def stratified_folds(present: np.ndarray, groups: Partition | None, count: int, 
             f"All presences, or all absences, have one value of {groups.name!r}, so none can be held out. If "
             "the rows are independent, give groups=False."
         )
-    shares = groups.means(present) if groups else present
-    shuffled = np.random.default_rng(seed).permutation(len(shares))
-    numbers = np.empty(len(shares), int)
-    numbers[shuffled[np.argsort(shares[shuffled], kind="stable")]] = np.arange(len(shares)) % min(
-        count, possible
-    )
-    return numbers[groups.codes] if groups else numbers
+    return _dealt(present, groups, min(count, possible), seed)
 
 
 def spatial_folds(present: np.ndarray, blocks: Blocks, count: int, seed: int) -> np.ndarray:
@@ -90,8 +76,13 @@ def spatial_folds(present: np.ndarray, blocks: Blocks, count: int, seed: int) ->
             f"All presences, or all absences, lie in one block of side {blocks.size:.4g}. Choose a smaller "
             "block_size=, or stratified folds with spatial=False."
         )
-    shuffled = np.random.default_rng(seed).permutation(len(blocks.partition))[blocks.partition.codes]
+    return _dealt(present, blocks.partition, possible, seed)
+
+
+def _dealt(present: np.ndarray, units: Partition | None, count: int, seed: int) -> np.ndarray:
     numbers = np.empty(len(present), int)
-    for number, (_, rows) in enumerate(StratifiedGroupKFold(possible).split(shuffled, present, shuffled)):
-        numbers[rows] = number
-    return np.unique(numbers, return_inverse=True)[1]
+    for number, (_, held) in enumerate(
+        deal_folds(present.astype(int), units.codes if units else None, count, seed)
+    ):
+        numbers[held] = number
+    return numbers

@@ -34,7 +34,7 @@ class Learner:
         model = self.build(like)
         if isinstance(model, BaggedGLM):
             columns = without_unused_levels(Columns.of(X), X)
-            return model._fit_columns(columns, present, None, intervals=False)
+            return model.fit_columns(columns, present, None, intervals=False)
         return model.fit(X, present.astype(int), groups=groups.codes if groups else False)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from hohkit._base.checks import listing, require_known
 from hohkit._data.columns import as_frame
 from hohkit._data.columns.frames import is_frame
+from hohkit._data.design import Partition
 from hohkit._data.pairing import require_same_order
 
 _LONGITUDES = ("longitude", "lon", "long", "lng")
@@ -109,3 +110,10 @@ def _as_numbers(coordinates: pd.DataFrame) -> pd.DataFrame:
         if len(words := values[values.notna() & numbers[name].isna()]):
             raise ValueError(f"The coordinate {name!r} must hold decimal numbers, not {listing(words, 3)}.")
     return numbers.where(np.isfinite(numbers))
+
+
+def are_compact(groups: Partition, coordinates: pd.DataFrame) -> bool:
+    """Whether each group is one place, as plot 1 is not if every site has a plot 1."""
+    places = in_one_piece(coordinates)
+    scatter = (places - places.groupby(groups.codes).transform("mean")).var().sum()
+    return bool(scatter <= places.var().sum() / 4)

@@ -1,26 +1,25 @@
 """From records and layers to a table of presences and background cells."""
 
 import warnings
-from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from hohkit._base.archive.saved import Saved
 from hohkit._base.checks import listing, require_integer, seed_of
 from hohkit._data.columns import as_frame
 from hohkit._data.sites import Sites
+from hohkit.sdm._layers.files import LayerSource, longitude_and_latitude
+from hohkit.sdm._layers.stack import Layers, NoData, open_layers
+from hohkit.sdm._places.coordinates import are_compact, coordinate_pairs, is_longitude, split_coordinates
+from hohkit.sdm._places.grid import Grid
 
-from ._absences import Sightings
-from ._background import Background
-from ._coordinates import coordinate_pairs, is_longitude, split_coordinates
-from ._folds import are_compact
-from ._grid import Grid
-from ._layer_files import LayerSource, longitude_and_latitude
-from ._layers import Layers, NoData, open_layers
-from ._tables import species_column, with_singles
+from .absences import Sightings
+from .background import Background
+from .table import SiteRows, SiteTable
+from .tables import species_column, with_singles
 
 _REASONS = (
     "without a response",
@@ -31,46 +30,6 @@ _REASONS = (
     "in the same cell as another",
 )
 _MOST_BACKGROUND = 10_000_000
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SiteTable(Saved):
-    """The layers' values at each site. It unpacks as `X, y`.
-
-    Attributes
-    ----------
-    X : DataFrame
-        One row a cell and one column a layer. The records come first, in their own order.
-    y : Series
-        1 for a presence, and 0 for an absence or a background cell.
-    coordinates : DataFrame
-        The centres of the cells, in the layers' coordinate system.
-    left_out : DataFrame
-        The records that are not in the table, with their own index and a column `left_out` that says why.
-    notes : tuple of str
-        What was guessed or done to make the table.
-    has_background : bool
-        Whether the zeros are background cells, and not absences.
-    groups : Series or None
-        For `evaluate`: a number for each row's site, if the records name their sites.
-    """
-
-    X: pd.DataFrame
-    y: pd.Series
-    coordinates: pd.DataFrame
-    left_out: pd.DataFrame
-    notes: tuple[str, ...] = ()
-    has_background: bool | None = None
-    groups: pd.Series | None = None
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.X, self.y))
-
-    def __repr__(self) -> str:
-        return (
-            f"SiteTable of {self.y.sum():,} presences and {(self.y == 0).sum():,} other cells in "
-            f"{self.X.shape[1]} layers; {len(self.left_out):,} records left out"
-        )
 
 
 def site_table(
@@ -179,15 +138,14 @@ def site_table(
         notes.append(f"Left out {(~kept).sum():,} of {len(records):,} records: {counts}.")
     for note in notes:
         warnings.warn(note, stacklevel=2)
-    return SiteTable(
+    rows = SiteRows(
         X,
         y,
         pd.DataFrame(centres, columns=["longitude", "latitude"] if grid.in_degrees else ["x", "y"]),
         records[~kept].assign(left_out=reasons[~kept]),
-        tuple(notes),
-        not seen.is_survey,
         with_singles(sites, len(chosen) - kept.sum()) if sites else None,
     )
+    return SiteTable(rows, notes, not seen.is_survey)
 
 
 def _systems(grid: Grid, places: pd.DataFrame, crs: Any) -> tuple[Grid, Any, list[str]]:

@@ -112,7 +112,7 @@ class Grid:
         """Whether the other's coordinate system, however it is spelled, puts this grid in the same place."""
         if self.crs == other.crs:
             return True
-        points = self.centres(self._spread_cells(5))
+        points = self.centres(self.spread_cells(5))
         moves = np.hypot(*(converted(points, self.crs, other.crs) - points))
         moves = moves[~np.isnan(moves)]
         if other.in_degrees:
@@ -129,7 +129,7 @@ class Grid:
 
     def meets(self, other: "Grid") -> bool:
         return any(
-            (first.cells_at(second.centres(second._spread_cells(_LATTICE_SIDE)), second.crs) >= 0).any()
+            (first.cells_at(second.centres(second.spread_cells(_LATTICE_SIDE)), second.crs) >= 0).any()
             for first, second in ((self, other), (other, self))
         )
 
@@ -167,7 +167,7 @@ class Grid:
         columns, rows = np.meshgrid(*sides)
         return columns.ravel(), rows.ravel()
 
-    def _spread_cells(self, side: int) -> np.ndarray:
+    def spread_cells(self, side: int) -> np.ndarray:
         columns, rows = self._lattice(side, inset=0.5)
         return np.unique(rows.astype(np.int64) * self.width + columns.astype(np.int64))
 

@@ -10,10 +10,10 @@ import pandas as pd
 from hohkit._base.checks import listing
 from hohkit._data.design import Partition
 from hohkit._data.sites import Sites
+from hohkit.sdm._places.coordinates import coordinate_pairs
 
-from ._absences import Sightings
-from ._coordinates import coordinate_pairs
-from ._presence import meaning_of
+from .absences import Sightings
+from .presence import meaning_of
 
 _SPECIES_COLUMNS = frozenset({"species", "speciesname", "scientificname", "spid", "taxon", "taxonname"})
 _MOST_CODES = 25

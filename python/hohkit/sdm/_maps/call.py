@@ -3,69 +3,28 @@
 import warnings
 from collections.abc import Iterator
 from copy import copy
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from hohkit._base.archive.saved import Saved
 from hohkit._base.checks import listing
 from hohkit._base.files import PathLike
 from hohkit._base.parallel import progress_bar
 from hohkit._data.columns import Columns
 from hohkit._data.labels import positive_position
-from hohkit.sdm._glm import BaggedGLM
+from hohkit.sdm._evaluation.result import Evaluation
 from hohkit.sdm._glm.domain import Domain, has_levels, without_unused_levels
+from hohkit.sdm._layers.files import LayerSource
+from hohkit.sdm._layers.stack import Layers, NoData, open_layers
 
-from ._evaluation import Evaluation
-from ._layer import using_rasterio
-from ._layer_files import LayerSource
-from ._layers import Layers, NoData, open_layers
-from ._map_file import NO_DATA, require_map_name, write_map
-
-if TYPE_CHECKING:
-    from hohkit._render.figures import Picture
+from .file import NO_DATA, require_map_name, write_map
+from .mapped import mapped
+from .result import SuitabilityMap
 
 _BANDS = ("suitability", "spread", "outside_range")
-_MOST_PIXELS_A_SIDE = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class SuitabilityMap(Saved):
-    """A map that was written.
-
-    Attributes
-    ----------
-    path : Path
-    n_cells : int
-        The cells with data in every layer.
-    n_outside : int
-        Those among them that are outside the training range.
-    outside_by_layer : dict
-        How many cells each layer puts outside the range.
-    """
-
-    path: Path
-    n_cells: int
-    n_outside: int
-    outside_by_layer: dict[Any, int]
-
-    def plot(self, path: PathLike | None = None, *, mark_outside: bool = True) -> "Picture":
-        """Draw the suitability and mark the cells outside the training range. Save it if `path` is given."""
-        from ._plots import plot_map
-
-        with using_rasterio() as rasterio, rasterio.open(self.path) as file:
-            shrink = max(1, max(file.shape) / _MOST_PIXELS_A_SIDE)
-            shape = [max(1, round(side / shrink)) for side in file.shape]
-            suitability, outside = file.read([1, 3], out_shape=(2, *shape), masked=True)
-            left, bottom, right, top = file.bounds
-            geographic = bool(file.crs and file.crs.is_geographic)
-        return plot_map(
-            suitability, outside if mark_outside else None, (left, right, bottom, top), geographic, path
-        )
 
 
 def predict_map(
@@ -101,10 +60,8 @@ def predict_map(
     -------
     SuitabilityMap
     """
-    if isinstance(model, Evaluation):
-        model, domain = model.best_model, _domain_of(model.model, None)
-    else:
-        domain = _domain_of(model, training)
+    model = mapped(model.best_model, model.model.domain_) if isinstance(model, Evaluation) else model
+    domain = _domain_of(model, training)
     require_map_name(path)
     model = copy(model)
     if hasattr(model, "progress"):
@@ -126,8 +83,8 @@ def predict_map(
 
 def _domain_of(model: Any, training: Any) -> Domain:
     check_is_fitted(model)
-    if isinstance(model, BaggedGLM):
-        domain = model._domain
+    if hasattr(model, "domain_"):
+        domain = model.domain_
     elif training is None:
         raise ValueError(f"Pass the sites that this {type(model).__name__} was fitted to as training=.")
     elif len(getattr(model, "classes_", ())) != 2:
@@ -169,7 +126,7 @@ def _predicted(
 
 def suitability_of(model: Any, X: pd.DataFrame) -> pd.DataFrame:
     """The columns `suitability` and `spread`. Only a `BaggedGLM` has a spread."""
-    if isinstance(model, BaggedGLM):
+    if hasattr(model, "predict_suitability"):
         return model.predict_suitability(X)
     chances = model.predict_proba(X)[:, positive_position(model.classes_)]
     return pd.DataFrame({"suitability": chances, "spread": np.nan}, index=X.index)

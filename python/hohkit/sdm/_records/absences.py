@@ -12,7 +12,7 @@ from hohkit._base.checks import listing, require_known
 from hohkit._data.identifiers import words_of
 from hohkit._data.spelling import is_tick
 
-from ._presence import meaning_of, presence_of
+from .presence import meaning_of, presence_of
 
 _STATUS = {"presence", "presences", "present", "pres", "absence", "absences", "presabs", "pa", "occ"}
 _STATUS |= {"occurrence", "occurrencestatus", "occupied", "occupancy", "detected", "detection", "observed"}
@@ -99,8 +99,8 @@ def absence_column(records: pd.DataFrame, others: Collection[Hashable] = ()) -> 
     if doubtful := evident or list(marks):
         raise ValueError(
             f"The records may include absences: see the zeros, blanks or words in {listing(doubtful)}. Name "
-            f"the column of presence and absence, as in response={doubtful[0]!r}, or give response=False if "
-            "every record is a presence."
+            "the column of presence and absence with response=, or give response=False if every record is a "
+            "presence."
         )
     return None
 

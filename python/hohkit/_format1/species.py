@@ -1,0 +1,40 @@
+"""Species models and results of format 1."""
+
+from typing import Any
+
+from hohkit._data.design import Design
+from hohkit.sdm._evaluation.learners import BAGGED
+from hohkit.sdm._evaluation.scored import Rows, Tally
+from hohkit.sdm._glm.draws import Draws
+from hohkit.sdm._records.table import SiteRows, SiteTable
+
+Fields = dict[str, Any]
+
+# The first class was the presence only if both were among these words.
+_PRESENT = {"present", "presence", "pres", "p", "yes", "y", "true", "t", "1", "detected", "occupied"}
+_ABSENT = {"absent", "absence", "abs", "a", "no", "n", "false", "f", "0", "not detected", "undetected"}
+_ABSENT |= {"unoccupied", "background", "pseudo-absence", "pseudoabsence"}
+
+
+def glm(old: Fields) -> Fields:
+    if "_draws" not in old:
+        return old
+    first, second = (str(label).strip().casefold() for label in old["classes_"])
+    draws, presences = old["_draws"], int(old["_draws"].present.sum())
+    return {name: value for name, value in old.items() if name != "_domain"} | {
+        "domain_": old["_domain"],
+        "_draws": Draws(draws.present, presences, len(draws.present) - presences, draws.n_drawn, draws.seed),
+        "_presence": 0 if first in _PRESENT and second in _ABSENT else 1,
+        "_sampling": None,
+    }
+
+
+def evaluation(old: Fields) -> Fields:
+    rows = Rows(old["predictions"], old["present"], old["coordinates"])
+    tally = Tally.of(rows, Design(), folded="folds" in old["settings"], has_blocks=False, n_revisited=0)
+    kept = {name: old[name] for name in ("scores", "species", "notes", "settings")}
+    return kept | {"models": {BAGGED: old["model"]}, "tally": tally, "rows": rows}
+
+
+def site_table(old: Fields) -> Fields:
+    return vars(SiteTable(SiteRows(**old, groups=None), (), None))

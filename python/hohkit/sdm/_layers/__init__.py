@@ -1,0 +1,1 @@
+"""Raster files, read as layers on one grid."""

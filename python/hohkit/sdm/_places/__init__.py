@@ -1,0 +1,1 @@
+"""Coordinates, grids and distances on the earth."""
