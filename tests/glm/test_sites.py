@@ -139,7 +139,7 @@ def test_records_with_a_background_lose_their_absences_and_labels():
     model = sdm.fit_species(records, "name", background=background, n_models=5)["oak"]
     assert model.prevalence_ == y[:300].sum() / (y[:300].sum() + 300)
     assert len(model.term_names_) == 4
-    with pytest.raises(ValueError, match="'Quercus'. Name the column"):
+    with pytest.raises(ValueError, match=r"'Quercus'\. Name the column"):
         sdm.fit_species(records.rename(columns={"count": "Quercus"}), "name", background=background)
 
 
