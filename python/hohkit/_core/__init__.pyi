@@ -1,5 +1,6 @@
 from .association import *  # noqa: F403
 from .decisions import *  # noqa: F403
+from .effects import *  # noqa: F403
 from .ensemble import *  # noqa: F403
 from .forest import *  # noqa: F403
 from .glm import *  # noqa: F403

@@ -8,6 +8,8 @@ from hohkit._trees.tree.engine import TreeOptions
 
 from .ensemble import Trees
 
+LARGEST_ALWAYS_SHUFFLED: int
+
 def test_features(
     training: Training, options: TreeOptions, seed: int, runner: Runner
 ) -> dict[str, np.ndarray]: ...
@@ -22,3 +24,4 @@ def regrow_trees(
     seed: int,
     runner: Runner,
 ) -> Trees: ...
+def subsamples(training: Training, fraction: float, count: int, seed: int) -> list[np.ndarray]: ...

@@ -3,6 +3,7 @@
 mod arrays;
 mod association;
 mod decisions;
+mod effects;
 mod ensemble;
 mod forest;
 mod glm;
@@ -33,6 +34,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     ensemble::register(module)?;
     outputs::register(module)?;
     tree::register(module)?;
+    effects::register(module)?;
     forest::register(module)?;
     association::register(module)?;
     decisions::register(module)?;

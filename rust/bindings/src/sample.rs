@@ -6,6 +6,7 @@ use hohkit_core::parallel::Job;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
+use crate::effects::Effects;
 use crate::runner::Runner;
 use crate::table::Columns;
 
@@ -35,6 +36,9 @@ pub struct Training<'py> {
     weights_are_frequencies: bool,
     blocks: Option<PyReadonlyArray1<'py, u32>>,
     groups: Option<PyReadonlyArray1<'py, u32>>,
+    /// These take the place of the response's scores.
+    #[pyo3(default)]
+    effects: Option<Effects<'py>>,
 }
 
 impl Training<'_> {
@@ -56,7 +60,9 @@ impl Training<'_> {
         runner: &Runner,
         work: impl FnOnce(&Data, &Job) -> hohkit_core::Result<T> + Send,
     ) -> PyResult<T> {
-        let (sample, ranked) = (self.sample()?, self.ranked.as_slice()?);
+        let (mut sample, ranked) = (self.sample()?, self.ranked.as_slice()?);
+        let effects = self.effects.as_ref().map(Effects::core).transpose()?;
+        sample.response = effects.as_ref().map_or(sample.response, Response::Effects);
         self.columns
             .run(runner, |table, job| job.in_pool(|| work(&Data::new(*table, ranked, sample, job)?, job)))
     }

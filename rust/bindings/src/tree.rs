@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::ensemble::Trees;
-use crate::runner::Runner;
+use crate::runner::{Runner, sparing, value_error};
 use crate::sample::Training;
 
 /// Python's `hohkit._trees.tree.engine.TreeOptions`.
@@ -126,7 +126,24 @@ fn regrow_trees(
     })
 }
 
+/// The rows of each of the first `count` trees of `regrow_trees`.
+#[pyfunction]
+fn subsamples<'py>(
+    py: Python<'py>,
+    training: Training,
+    fraction: f64,
+    count: usize,
+    seed: u64,
+) -> PyResult<Vec<Bound<'py, PyArray1<u32>>>> {
+    let (sample, n_rows) = (training.sample()?, training.columns.table()?.n_rows());
+    sample.validate(n_rows).map_err(value_error)?;
+    let rows = |index| tree::subsample(&sample, n_rows, fraction, index, Seed(seed)).into_pyarray(py);
+    sparing(4 * n_rows * count, || Ok((0..count).map(rows).collect()))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("LARGEST_ALWAYS_SHUFFLED", inference::LARGEST_ALWAYS_SHUFFLED as usize)?;
+    module.add_function(wrap_pyfunction!(subsamples, module)?)?;
     module.add_function(wrap_pyfunction!(test_features, module)?)?;
     module.add_function(wrap_pyfunction!(grow_tree, module)?)?;
     module.add_function(wrap_pyfunction!(regrow_trees, module)?)

@@ -2,6 +2,7 @@
 
 pub mod data;
 pub mod decisions;
+pub mod effects;
 pub mod ensemble;
 pub mod error;
 pub mod forest;

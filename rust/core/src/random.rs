@@ -29,6 +29,11 @@ impl Stream {
         ((u128::from(self.0.next_u64()) * bound as u128) >> 64) as usize
     }
 
+    #[inline(always)]
+    pub fn bytes(&mut self) -> [u8; 8] {
+        self.0.next_u64().to_le_bytes()
+    }
+
     /// A number in `[0, 1)`.
     #[inline]
     pub fn uniform(&mut self) -> f64 {

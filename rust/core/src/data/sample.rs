@@ -1,5 +1,6 @@
 //! What is known about the rows besides their features.
 
+use crate::effects::Effects;
 use crate::{Result, ensure};
 
 #[derive(Clone, Copy)]
@@ -13,6 +14,8 @@ pub enum Response<'a> {
         values: &'a [f64],
         width: usize,
     },
+    /// These have no scores of their own. Each node fits a model to its rows, and takes the model's scores.
+    Effects(&'a Effects<'a>),
 }
 
 impl Response<'_> {
@@ -20,6 +23,7 @@ impl Response<'_> {
     pub fn width(&self) -> usize {
         match *self {
             Self::Classes { count: width, .. } | Self::Numbers { width, .. } => width,
+            Self::Effects(_) => 1,
         }
     }
 }
@@ -73,6 +77,10 @@ impl Sample<'_> {
             }
             Response::Numbers { values, width } => {
                 width > 0 && values.len() == n_rows * width && values.iter().all(|value| value.is_finite())
+            }
+            Response::Effects(effects) => {
+                effects.validate()?;
+                effects.values.len() == n_rows
             }
         };
         ensure!(n_rows > 0 && sound_response, "the response must hold a known value for each row");

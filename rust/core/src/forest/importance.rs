@@ -168,6 +168,7 @@ impl Measure<'_, '_> {
                 Response::Classes { labels, count: ..=2 } => f64::from(labels[row]),
                 Response::Classes { labels, .. } => f64::from(labels[row] as usize == channel),
                 Response::Numbers { values, width } => values[row * width + channel],
+                Response::Effects(effects) => effects.values[row],
             };
             loss += self.channel_weights[channel] * predicted * (predicted - 2.0 * actual);
         });

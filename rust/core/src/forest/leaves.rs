@@ -21,6 +21,7 @@ pub(super) fn add_targets(rows: &[u32], target: Response, weighting: Weighting, 
         match target {
             Response::Classes { labels, count: ..=2 } => sums[0] += weight * f64::from(labels[row]),
             Response::Classes { labels, .. } => sums[labels[row] as usize] += weight,
+            Response::Effects(effects) => sums[0] += weight * effects.values[row],
             Response::Numbers { values, width } => {
                 sums.iter_mut().zip(&values[row * width..]).for_each(|(sum, value)| *sum += weight * value);
             }

@@ -14,4 +14,4 @@ mod strata;
 pub mod student;
 pub mod subset;
 
-pub use search::{Data, Finding, Goal, Method, TestOptions, search};
+pub use search::{Data, Finding, Goal, LARGEST_ALWAYS_SHUFFLED, Method, TestOptions, search};

@@ -16,7 +16,7 @@ use crate::random::Seed;
 use crate::simd::Width;
 
 /// [`Method::Auto`] shuffles every feature in nodes up to this size.
-const LARGEST_ALWAYS_SHUFFLED: f64 = 10_000.0;
+pub const LARGEST_ALWAYS_SHUFFLED: f64 = 10_000.0;
 /// Cells to test in one item of the parallel loop.
 const CELLS_PER_ITEM: usize = 50_000;
 
@@ -106,6 +106,8 @@ pub fn search(
 ) -> Result<Vec<Finding>> {
     if subset.rank() == 0 {
         return Ok(Vec::new());
+    } else if let Some(model) = &subset.model {
+        return crate::effects::search(data, subset, model, options, goal, seed, job);
     }
     let mut findings = first_pass(data, subset, options, goal, job)?;
     let n_asymptotic = findings.iter().filter(|finding| !finding.shuffled).count();

@@ -22,6 +22,21 @@ pub fn log_two_tails(t: f64, df: f64) -> f64 {
     }
 }
 
+/// The t whose two tails hold the chance `p`.
+pub fn critical_value(p: f64, df: f64) -> f64 {
+    // Far out, the log of the tails is nearly linear in the log of t, so secants converge in a few steps.
+    let miss = |log_t: f64| log_two_tails(libm::exp(log_t), df) - log(p);
+    let (mut last, mut now) = ((0.5, miss(0.5)), (1.0, miss(1.0)));
+    for _ in 0..50 {
+        if now.1.abs() < 1e-13 || now.1 == last.1 {
+            break;
+        }
+        let next = now.0 - now.1 * (now.0 - last.0) / (now.1 - last.1);
+        (last, now) = (now, (next, miss(next)));
+    }
+    libm::exp(now.0)
+}
+
 /// The denominator of Abramowitz and Stegun 26.5.8, by Lentz's method.
 fn beta_fraction(a: f64, b: f64, x: f64) -> f64 {
     let (mut value, mut upper, mut lower) = (1.0, 1.0, 0.0);
@@ -50,5 +65,12 @@ mod tests {
             assert!((log_two_tails(-t, 2.0) - log(1.0 - t / (2.0 + t * t).sqrt())).abs() < 1e-7);
         }
         assert!((log_two_tails(2.228_138_852, 10.0) - log(0.05)).abs() < 1e-8);
+    }
+
+    #[test]
+    fn critical_values_invert_the_tails() {
+        for df in [1.0, 1.3, 2.0, 7.5, 300.0, 1e6, f64::INFINITY] {
+            assert!((log_two_tails(critical_value(0.05, df), df) - log(0.05)).abs() < 1e-8, "{df}");
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! The rows of a node, with their response centred and its parts made uncorrelated.
 
 use crate::data::{Response, Table, Values, Weighting};
+use crate::effects::{Effects, Model, Rows};
 use crate::memory::{self, Room};
 
 /// Arrays are padded to a multiple of this, with rows that weigh nothing, so vector loops need no tail.
@@ -23,6 +24,9 @@ pub struct Subset {
     pub weight: f64,
     /// The sum of the counts.
     pub size: f64,
+    /// For effects: the model that was fitted to these rows, and the articles that a side of a cut needs.
+    pub model: Option<Box<Model>>,
+    pub fewest_articles: usize,
     /// For numbers and for two classes: weight × centred response, channel after channel.
     weighted: Vec<f64>,
     /// For more classes: each row's channel.
@@ -40,7 +44,8 @@ impl Subset {
         subset
     }
 
-    /// Reuses this subset's memory for other rows, of which there is at least one.
+    /// Reuses this subset's memory for other rows, of which there is at least one. Trees and forests get all
+    /// their scores here.
     #[inline(always)]
     pub fn fill(&mut self, response: Response, weighting: Weighting, rows: &[u32]) {
         debug_assert!(!rows.is_empty() && rows.is_sorted(), "sparse features need ascending rows");
@@ -55,6 +60,7 @@ impl Subset {
         self.means.clear();
         self.precisions.clear();
         match response {
+            Response::Effects(effects) => self.refit(effects, rows),
             Response::Classes { labels, count: ..=2 } => self.push_channel(|row| f64::from(labels[row])),
             Response::Classes { labels, count } => self.fill_classes(labels, count),
             Response::Numbers { values, width } => {
@@ -63,6 +69,20 @@ impl Subset {
                 }
             }
         }
+    }
+
+    #[inline(never)]
+    fn refit(&mut self, effects: &Effects, rows: &[u32]) {
+        let model = Model::roughly(Rows::of(effects, rows));
+        self.weights[..rows.len()].copy_from_slice(&model.weights());
+        self.weight = self.weights.iter().sum();
+        if model.varies() {
+            self.weighted.extend(&model.fit.scores);
+            self.weighted.resize(self.weights.len(), 0.0);
+            self.means.push(0.0);
+            self.precisions.push(1.0 / model.fit.squares);
+        }
+        (self.model, self.fewest_articles) = (Some(Box::new(model)), effects.fewest_articles);
     }
 
     /// Must follow every later fill too. No row may repeat.

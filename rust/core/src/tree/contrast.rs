@@ -1,9 +1,10 @@
 //! The statistic of a cut, kept up to date as rows or levels move to its left side.
 
+use crate::effects::Model;
 use crate::inference::blocked::Blocked;
 use crate::inference::levels::LevelSums;
 use crate::inference::subset::Subset;
-use crate::linalg::Cholesky;
+use crate::linalg::{Cholesky, dot};
 use crate::memory;
 
 pub trait Contrast {
@@ -126,5 +127,64 @@ impl Contrast for WithinBlocks {
         factors.matrix.copy_from_slice(&self.covariance);
         factors.factorise_covariance();
         (factors.quadratic_form(t), 1.0)
+    }
+}
+
+/// Rows, or the `members` of levels, for effects: the score statistic of the left side under the node's model.
+pub struct OfEffects<'a> {
+    model: &'a Model,
+    members: Option<Vec<Vec<u32>>>,
+    fewest_articles: usize,
+    /// By article: its rows on the left and on the right, and its weight on the left.
+    articles: Vec<([u32; 2], f64)>,
+    /// On the left and on the right.
+    n_articles: [usize; 2],
+    score: f64,
+    /// The left side's indicator under V⁻¹: its square, and its product with each term.
+    squares: f64,
+    products: Vec<f64>,
+}
+
+impl<'a> OfEffects<'a> {
+    pub fn new(model: &'a Model, fewest_articles: usize, members: Option<Vec<Vec<u32>>>) -> Self {
+        let sizes = model.rows.sums(std::iter::repeat(1.0));
+        Self {
+            model,
+            members,
+            fewest_articles,
+            n_articles: [0, sizes.len()],
+            articles: sizes.into_iter().map(|size| ([0, size as u32], 0.0)).collect(),
+            score: 0.0,
+            squares: 0.0,
+            products: vec![0.0; model.fit.basis.len()],
+        }
+    }
+}
+
+impl Contrast for OfEffects<'_> {
+    fn shift(&mut self, item: usize, sign: f64) {
+        let (Model { rows, fit }, alone, to) = (self.model, [item as u32], usize::from(sign < 0.0));
+        for &position in self.members.as_ref().map_or(&alone[..], |members| &members[item]) {
+            let (row, article) = (position as usize, rows.articles[position as usize] as usize);
+            let (counts, left) = &mut self.articles[article];
+            self.n_articles[to] += usize::from(counts[to] == 0);
+            (counts[to], counts[1 - to]) = (counts[to] + 1, counts[1 - to] - 1);
+            self.n_articles[1 - to] -= usize::from(counts[1 - to] == 0);
+            let weight = sign * fit.precision.weights[row];
+            let pull = fit.heterogeneity.between * fit.precision.shares[article];
+            self.squares += weight * (1.0 - pull * (2.0 * *left + weight));
+            *left += weight;
+            self.score += sign * fit.scores[row];
+            self.products
+                .iter_mut()
+                .zip(&fit.weighted_basis)
+                .for_each(|(sum, term)| *sum += sign * term[row]);
+        }
+    }
+
+    fn statistic(&mut self) -> (f64, f64) {
+        let left = self.squares - dot(&self.products, &self.products);
+        let legal = self.n_articles.iter().all(|&count| count >= self.fewest_articles);
+        (self.score * self.score, if legal && left > 1e-9 * self.squares { left } else { 0.0 })
     }
 }

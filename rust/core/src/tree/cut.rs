@@ -1,6 +1,6 @@
 //! Finds a feature's best cut.
 
-use super::contrast::{Channels, Contrast, Single, WithinBlocks};
+use super::contrast::{Channels, Contrast, OfEffects, Single, WithinBlocks};
 use crate::data::{Feature, Keyed, Sorter};
 use crate::ensemble::{Rule, Split};
 use crate::inference::levels::LevelSums;
@@ -72,6 +72,7 @@ impl Cutter {
         let sizes = Sizes { counts: &subset.counts, total: subset.size, min_leaf: options.min_leaf };
         let order = feature.sorted(subset.rows(), &mut self.sorter, &mut self.scores);
         let (end, left) = match (options.blocks, subset.single_channel()) {
+            _ if subset.model.is_some() => best_prefix(&mut of_effects(subset, None)?, order, sizes),
             (Some(blocks), _) => best_prefix(&mut WithinBlocks::new(subset, blocks, None), order, sizes),
             (None, Some((weighted, _))) => best_prefix(&mut Single::new(subset, weighted), order, sizes),
             (None, None) => best_prefix(&mut Channels::new(subset, None, &mut self.sums), order, sizes),
@@ -123,6 +124,9 @@ impl Cutter {
             Some(chosen)
         };
         let chosen = match options.blocks {
+            _ if subset.model.is_some() => {
+                divide(&mut of_effects(subset, Some(levels.members(&self.scores)))?)
+            }
             Some(blocks) => {
                 divide(&mut WithinBlocks::new(subset, blocks, Some(levels.members(&self.scores))))
             }
@@ -138,6 +142,10 @@ impl Cutter {
             left_is_heavier,
         })
     }
+}
+
+fn of_effects(subset: &Subset, members: Option<Vec<Vec<u32>>>) -> Option<OfEffects<'_>> {
+    Some(OfEffects::new(subset.model.as_deref()?, subset.fewest_articles, members))
 }
 
 #[inline(always)]

@@ -12,6 +12,8 @@ const FEATURES_TO_TRY: usize = 2;
 const MOST_EXHAUSTIVE_LEVELS: usize = 16;
 /// Within blocks, moving a level means moving each of its rows, so large nodes search fewer levels in full.
 const MOST_EXHAUSTIVE_MOVES: usize = 1 << 27;
+/// Effects have one channel, so the order of the levels' means is nearly always best.
+const MOST_EXHAUSTIVE_LEVELS_OF_EFFECTS: usize = 8;
 
 #[derive(Debug, Clone, Copy)]
 pub struct TreeOptions {
@@ -106,7 +108,10 @@ fn examine(
     findings.sort_unstable_by(|a, b| a.by_strength(b, options.adjust));
 
     let affordable = sample.blocks.map(|_| (MOST_EXHAUSTIVE_MOVES / rows.len()).max(2).ilog2() as usize);
-    let most_exhaustive_levels = MOST_EXHAUSTIVE_LEVELS.min(affordable.unwrap_or(usize::MAX));
+    let most_exhaustive_levels = match subset.model {
+        Some(_) => MOST_EXHAUSTIVE_LEVELS_OF_EFFECTS,
+        None => MOST_EXHAUSTIVE_LEVELS.min(affordable.unwrap_or(usize::MAX)),
+    };
     let cut_options = CutOptions { min_leaf, most_exhaustive_levels, blocks: sample.blocks };
     let mut significant =
         findings.iter().take(FEATURES_TO_TRY).filter(|finding| finding.p(options.adjust) < options.alpha);

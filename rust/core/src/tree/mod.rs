@@ -6,4 +6,4 @@ mod grow;
 mod regrow;
 
 pub use grow::{GrownTree, NodeRecord, Stop, TreeOptions, grow};
-pub use regrow::regrow;
+pub use regrow::{regrow, subsample};

@@ -1,0 +1,13 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hohkit._base.parallel import Runner
+
+def estimate_effects(
+    effects: Any, questions: Sequence[tuple[np.ndarray, np.ndarray | None, float, float]], runner: Runner
+) -> dict[str, np.ndarray]: ...
+def leave_articles_out(effects: Any, articles: Sequence[int], runner: Runner) -> dict[str, np.ndarray]: ...
+def t_critical(df: np.ndarray) -> np.ndarray: ...
+def t_p_values(t: np.ndarray, df: np.ndarray) -> np.ndarray: ...
