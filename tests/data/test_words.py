@@ -107,3 +107,12 @@ def test_a_predictors_spellings_are_one_level_in_new_rows_too():
         True,
         False,
     ]
+
+
+def test_trees_and_hierarchies_read_the_same_ticks():
+    cells = ["x", "Y", "tilled", None, None, None] * 10
+    table = pd.DataFrame({"Tilled": cells, "Response": ["S" if cell else "Q" for cell in cells]})
+    tree = hk.ConditionalTreeClassifier().fit(table[["Tilled"]], table["Response"])
+    new = pd.DataFrame({"Tilled": ["yes", None]})
+    assert tree.predict(new).tolist() == ["S", "Q"]
+    assert hk.machine_hoh(table).apply(new).tolist() == [1, 2]

@@ -17,6 +17,13 @@ def listing(items: Iterable[Any], most: int = 8) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+def as_list(values: Any) -> list[Any]:
+    """An argument that takes none, one or several."""
+    if values is None:
+        return []
+    return list(values) if np.iterable(values) and not isinstance(values, str) else [values]
+
+
 def require_known(name: Hashable, known: Collection[Hashable], what: str = "column") -> None:
     """Raise unless `name` is one of `known`, and suggest what was meant."""
     if name in known:

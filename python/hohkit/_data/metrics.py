@@ -37,5 +37,8 @@ def r2(
 
 def brier(labels: np.ndarray, chances: np.ndarray, weights: np.ndarray | None = None) -> float:
     """Half the summed squared error of rows by classes of chances, which for two is the usual score."""
-    errors = chances - (labels[:, None] == np.arange(chances.shape[1]))
-    return float(np.average((errors**2).sum(axis=1), weights=weights) / 2)
+    return float(np.average(brier_by_row(labels, chances), weights=weights))
+
+
+def brier_by_row(labels: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    return ((chances - (labels[:, None] == np.arange(chances.shape[1]))) ** 2).sum(axis=1) / 2

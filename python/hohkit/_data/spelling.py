@@ -111,9 +111,10 @@ def matching_level(wanted: Any, levels: Iterable[Any]) -> int | None:
     return keys.index(own) if Counter(keys)[own] == 1 else None
 
 
-def is_tick(value: Any) -> bool:
-    """Whether a column that holds only this value and blanks is a list of ticks."""
-    return loose_key(value) in _TICKS
+def is_tick(value: Any, column: Any = None) -> bool:
+    """A column that holds only such values and blanks is a list of ticks. Its own name is one too."""
+    named = isinstance(value, str) and isinstance(column, str) and loose_key(value) == loose_key(column)
+    return named or loose_key(value) in _TICKS
 
 
 def _joined(text: str) -> str:

@@ -10,13 +10,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hohkit._base.checks import require_known
+from hohkit._base.checks import as_list, require_known
 from hohkit._data.columns import ColumnType
 from hohkit._data.columns.kinds import BLANK
-from hohkit._data.spelling import is_tick, loose_key, tidy, usual_spellings
+from hohkit._data.spelling import is_tick, tidy, usual_spellings
 
 from .cells import Cells, alphabetical, look_up
-from .evidence import as_list
 from .lists import ListReader
 
 _TEXTUAL = ("string", "mixed", "mixed-integer", "bytes", "categorical", "period", "interval", "time")
@@ -112,13 +111,12 @@ class Named(Attribute):
 
 @dataclass(frozen=True, eq=False)
 class Ticked(Named):
-    """Ticks and blanks, where a blank says no."""
+    """Ticks and blanks, by the rule of `ColumnType.as_meant`, as levels that an expert can name and merge."""
 
     @classmethod
     def ticks_of(cls, column: pd.Series) -> Self | None:
-        cells, name = Cells.of(column), loose_key(column.name)
-        # A reviewer may tick a column by writing its name.
-        if not cells.texts or not all(is_tick(text) or loose_key(text) == name for text in cells.texts):
+        cells = Cells.of(column)
+        if not cells.texts or not all(is_tick(text, column.name) for text in cells.texts):
             return None
         blank = cells.codes < 0
         if not blank.any() or (isinstance(column.dtype, pd.CategoricalDtype) and _declares_no(column)):
@@ -129,12 +127,14 @@ class Ticked(Named):
     def encode(self, column: pd.Series) -> np.ndarray:
         cells, (tick, *_, blank) = Cells.of(column), self.positions.values()
         known = look_up(cells.texts, self.positions)
-        ticks = [position == tick or is_tick(text) for text, position in zip(cells.texts, known, strict=True)]
+        ticks = [
+            at == tick or is_tick(text, self.column) for text, at in zip(cells.texts, known, strict=True)
+        ]
         return cells.expand([tick if ticked else blank for ticked in ticks], float(blank))
 
 
 def _declares_no(column: pd.Series) -> bool:
-    return not all(is_tick(text) for text in Cells.of(column.cat.categories.to_series()).texts)
+    return not all(is_tick(text, column.name) for text in Cells.of(column.cat.categories.to_series()).texts)
 
 
 def _look_up(cells: Cells, positions: dict[str, int], type_: ColumnType) -> np.ndarray:

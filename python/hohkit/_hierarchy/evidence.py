@@ -156,13 +156,6 @@ def column_of(table: pd.DataFrame, name: Any) -> pd.Series:
     return table[name]
 
 
-def as_list(values: Any) -> list[Any]:
-    """An argument that takes none, one or several."""
-    if values is None:
-        return []
-    return list(values) if np.iterable(values) and not isinstance(values, str) else [values]
-
-
 def _named_or_given(table: pd.DataFrame, values: Any, role: str) -> pd.Series:
     if values is True and True not in table.columns.tolist():
         raise TypeError(f"{role} must be a column's name, or one value for each test, not True.")

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Mapping
 from dataclasses import fields
 from typing import Any
 
-from hohkit._base.checks import require_known, seed_of
+from hohkit._base.checks import as_list, require_known, seed_of
 from hohkit._trees.tree.engine import TreeOptions
 
-from .evidence import VERDICTS, Evidence, as_list, with_defaults
+from .evidence import VERDICTS, Evidence, with_defaults
 from .growth import Growth
 from .result import Hierarchy
 from .selection import Selection, stated_readers

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._base.checks import require_integer, require_known
+from hohkit._base.checks import as_list, require_integer, require_known
 from hohkit._base.files import PathLike
 from hohkit._data.identifiers import source_of
 from hohkit._data.spelling import level_keys, tidy
 
 from .attributes import Attribute, Binned, Listed, Named, Ticked, listed_spellings, read_attribute
 from .cells import NOT_REPORTED, Cells, alphabetical, look_up
-from .evidence import as_list, column_of
+from .evidence import column_of
 from .lists import ListReader
 from .nodes import MISSING
 

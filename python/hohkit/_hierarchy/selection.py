@@ -7,13 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from hohkit._base.checks import as_list
 from hohkit._data.articles import counts_along
 from hohkit._data.identifiers import IDENTIFIER, identifier_columns, is_label, names_articles, source_of
 from hohkit._data.roles import is_context
 
 from .attributes import Attribute, Listed, Named, is_textual, listed_values, read_attribute
 from .cells import Cells
-from .evidence import Evidence, as_list, column_of
+from .evidence import Evidence, column_of
 from .lists import ListReader
 from .restating import result_columns
 

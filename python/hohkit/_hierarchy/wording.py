@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from .result import Hierarchy
 
 MOST_LEVELS = 8
-_LARGEST_ALWAYS_SHUFFLED = 10_000
 
 
 def support_text(row: Any, dash: str = "-") -> str:
@@ -140,9 +139,9 @@ def _test_sentences(evidence: Evidence, growth: "Growth") -> Iterator[str]:
     test, adjustment = shuffles, " (Westfall and Young's method)"
     if options.test == "asymptotic":
         test, adjustment = "the asymptotic chi-square test", " (Šidák's method)"
-    elif options.test == "auto" and evidence.n_rows > _LARGEST_ALWAYS_SHUFFLED:
+    elif options.test == "auto" and evidence.n_rows > _core.LARGEST_ALWAYS_SHUFFLED:
         test = (
-            f"{shuffles}, or in nodes of over {_LARGEST_ALWAYS_SHUFFLED:,} "
+            f"{shuffles}, or in nodes of over {_core.LARGEST_ALWAYS_SHUFFLED:,} "
             "tests the chi-square test where it was safe"
         )
     numbers = any(not each.type.levels for each in growth.selection.attributes)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hohkit._base.checks import listing, require_choice, require_known, require_number
+from hohkit._base.checks import as_list, listing, require_choice, require_known, require_number
 from hohkit._base.files import PathLike
 from hohkit._data.taxonomy import RANKS, Lineage, is_taxon_name, lineage_text, named
 
@@ -25,7 +25,7 @@ from .opening import unpacked
 from .profiles import Profiles, is_numbered
 from .ranks import Clades, column_names
 from .reports import read_folder, read_reports, report_kind
-from .table import as_list, options_of, read_leniently, warn_of
+from .table import options_of, read_leniently, warn_of
 from .workbook import WORKBOOKS
 
 _USUAL_RANKS = ("family", "genus", "species")

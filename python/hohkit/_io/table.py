@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from hohkit._base.checks import listing, require_choice, require_integer, require_known
+from hohkit._base.checks import as_list, listing, require_choice, require_integer, require_known
 from hohkit._base.files import PathLike
 
 from .cells import Cells, Options
@@ -134,10 +134,6 @@ def options_of(
 def warn_of(unclear: Mapping[str, str]) -> None:
     for name, reason in unclear.items():
         warnings.warn(f"Column {name!r} is unclear, and stays as it is written. {reason}", stacklevel=3)
-
-
-def as_list(given: Any) -> list[Any]:
-    return [given] if isinstance(given, str | int | float) else list(given)
 
 
 def settled(cells: Cells, text: list[str | int]) -> Reading:

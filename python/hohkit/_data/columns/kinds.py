@@ -69,15 +69,17 @@ class ColumnType:
                 type_, levels=tuple(level for level in type_.levels if level not in changes), loose=True
             )
         written = type_.levels if type_.kind == "category" else values.dropna().unique()
-        if len(written) == 1 and is_tick(written[0]) and values.isna().any():
-            return replace(
-                type_, levels=(BLANK, *written) if type_.kind == "category" else type_.levels, ticks=True
-            )
+        if len(written) and all(is_tick(each, values.name) for each in written) and values.isna().any():
+            levels = (BLANK, values.mode().iloc[0]) if type_.kind == "category" else type_.levels
+            return replace(type_, levels=levels, ticks=True)
         return type_
 
     def encode(self, values: pd.Series) -> np.ndarray:
         """Floats, with NaN for missing. A new level is `UNSEEN`, or missing where levels have an order."""
         if self.ticks:
+            if self.kind == "category":
+                ticks = [each for each in values.dropna().unique() if is_tick(each, values.name)]
+                values = values.astype(object).mask(values.isin(ticks), self.levels[1])
             return np.nan_to_num(
                 replace(self, ticks=False).encode(values), nan=0.0, posinf=np.inf, neginf=-np.inf
             )
