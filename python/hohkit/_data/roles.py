@@ -3,6 +3,7 @@
 The articles of a table of tests are guessed in `articles`, by the same rules.
 """
 
+import re
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -30,7 +31,7 @@ _BLOCKS = (
     frozenset({"study", "studies", "studyid", "cohort", "dataset", "project", "bioproject", "trial"}),
     frozenset({"batch", "batchid", "plate", "run"}),
 )
-_BLOCK_WORDS = _BLOCKS[0] | _BLOCKS[1]
+_BLOCK_WORD = re.compile("|".join(sorted(_BLOCKS[0] | _BLOCKS[1])), re.IGNORECASE)
 _BLOCK_QUALIFIERS = frozenset({"sequencing", "seq", "extraction", "library", "pcr", "dna", "source", "sra"})
 # Among predictors, a site may be the very thing under study.
 _SITES = frozenset({"site", "center", "centre", "clinic", "hospital"})
@@ -171,9 +172,10 @@ def _columns(
         some = table.iloc[:: max(1, len(table) // 50), numeric].to_numpy(float, na_value=np.nan)
         whole = ~(np.floor(some) < some).any(axis=0)
         sparse = set(numeric[(some == 0).mean(axis=0) > 0.5].tolist())
+        names = table.columns.tolist()
         for at in sorted([*numeric[whole], *np.flatnonzero(np.isin(kinds, list("OU")))]):
-            name = table.columns[at]
-            if at in sparse and not words_of(name) & _BLOCK_WORDS:
+            name = names[at]
+            if at in sparse and not _BLOCK_WORD.search(str(name)):
                 continue
             if name not in found and name not in taxa and not is_taxon_name(name):
                 values = table.iloc[:, at]

@@ -150,9 +150,19 @@ pub struct Allocator;
 
 impl Allocator {
     #[inline(always)]
-    fn persisting(allocate: impl Fn() -> *mut u8) -> *mut u8 {
-        let block = allocate();
-        if block.is_null() { Self::retry(&allocate) } else { block }
+    fn persisting(size: usize, allocate: impl Fn() -> *mut u8) -> *mut u8 {
+        let block =
+            Some(allocate()).filter(|block| !block.is_null()).unwrap_or_else(|| Self::retry(&allocate));
+        // As NumPy does: a fault for every small page can take as long as filling the block.
+        #[cfg(target_os = "linux")]
+        if size >= 4 << 20 && !block.is_null() {
+            let lead = block.addr() % 4096;
+            // SAFETY: this is only advice, and changes no contents.
+            unsafe { libc::madvise(block.wrapping_sub(lead).cast(), lead + size, libc::MADV_HUGEPAGE) };
+        }
+        #[cfg(not(target_os = "linux"))]
+        let _ = size;
+        block
     }
 
     #[cold]
@@ -173,17 +183,17 @@ impl Allocator {
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        Self::persisting(|| unsafe { System.alloc(layout) })
+        Self::persisting(layout.size(), || unsafe { System.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: as above.
-        Self::persisting(|| unsafe { System.alloc_zeroed(layout) })
+        Self::persisting(layout.size(), || unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as above.
-        Self::persisting(|| unsafe { System.realloc(block, layout, size) })
+        Self::persisting(size, || unsafe { System.realloc(block, layout, size) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

@@ -168,8 +168,9 @@ static CAN_COMPRESS: std::sync::LazyLock<bool> = std::sync::LazyLock::new(|| {
 fn list_by_compressing<'a>(set: &[u64], room: &'a mut [u32]) -> &'a [u32] {
     use std::arch::x86_64::*;
     let positions: __m512i = pulp::cast(std::array::from_fn::<u8, 64, _>(|position| position as u8));
-    let (mut length, mut first) = (0, _mm512_setzero_si512());
-    for &word in set {
+    let mut length = 0;
+    for (index, word) in occupied(set) {
+        let first = _mm512_set1_epi32(64 * index as i32);
         let (mut packed, mut at) = (_mm512_maskz_compress_epi8(word, positions), length);
         length += word.count_ones() as usize;
         loop {
@@ -181,7 +182,6 @@ fn list_by_compressing<'a>(set: &[u64], room: &'a mut [u32]) -> &'a [u32] {
             }
             packed = _mm512_alignr_epi32::<4>(packed, packed);
         }
-        first = _mm512_add_epi32(first, _mm512_set1_epi32(64));
     }
     &room[..length]
 }
@@ -189,28 +189,41 @@ fn list_by_compressing<'a>(set: &[u64], room: &'a mut [u32]) -> &'a [u32] {
 #[inline(always)]
 fn list_by_counting_zeros<'a>(set: &[u64], room: &'a mut [u32]) -> &'a [u32] {
     let mut length = 0;
-    for (block, words) in set.chunks(64).enumerate() {
-        let mut occupied = 0;
-        for (index, &word) in words.iter().enumerate() {
-            occupied |= u64::from(word != 0) << index;
-        }
-        while occupied != 0 {
-            let index = occupied.trailing_zeros() as usize;
-            occupied &= occupied - 1;
-            let (mut word, first) = (words[index], 64 * (64 * block + index) as u32);
-            let mut at = length;
-            length += word.count_ones() as usize;
-            // Writing four at a time, past the end if need be, spares a hard branch for each row.
-            while word != 0 {
-                for place in &mut room[at..at + 4] {
-                    *place = first + word.trailing_zeros();
-                    word &= word.wrapping_sub(1);
-                }
-                at += 4;
+    for (index, mut word) in occupied(set) {
+        let mut at = length;
+        length += word.count_ones() as usize;
+        // Writing four at a time, past the end if need be, spares a hard branch for each row.
+        while word != 0 {
+            for place in &mut room[at..at + 4] {
+                *place = 64 * index as u32 + word.trailing_zeros();
+                word &= word.wrapping_sub(1);
             }
+            at += 4;
         }
     }
     &room[..length]
+}
+
+/// The words that are not zero, with their positions, found 64 at a time without a branch.
+#[inline(always)]
+fn occupied(set: &[u64]) -> impl Iterator<Item = (usize, u64)> {
+    let (mut next, mut left) = (0, 0u64);
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            while left == 0 {
+                for (index, &word) in
+                    set.get(next..).filter(|rest| !rest.is_empty())?.iter().take(64).enumerate()
+                {
+                    left |= u64::from(word != 0) << index;
+                }
+                next += 64;
+            }
+            let index = next - 64 + left.trailing_zeros() as usize;
+            left &= left - 1;
+            Some((index, set[index]))
+        },
+    )
 }
 
 #[cfg(test)]

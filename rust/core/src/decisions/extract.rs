@@ -38,14 +38,10 @@ impl Extracted {
     fn merge(parts: &[Self], sets: &RowSets, job: &Job) -> Result<Self> {
         let all: Vec<_> = parts.iter().flat_map(|part| part.rules.iter().zip(&part.multiplicity)).collect();
         let prints = Fingerprints::new(sets.n_sets());
-        let groups = Groups::new(all.iter().map(|(rule, _)| prints.of(rule.iter().copied())).collect(), job)?;
-        let mut totals = vec![None; all.len()];
-        for group in groups.iter() {
-            totals[group[0] as usize] = Some(group.iter().map(|&at| all[at as usize].1).sum());
-        }
+        let groups = Groups::new(all.len(), |at| prints.of(all[at].0.iter().copied()), job)?;
         let mut merged = Self { cut_at: parts.iter().find_map(|part| part.cut_at), ..Self::default() };
-        for ((rule, _), total) in all.iter().zip(totals) {
-            total.into_iter().for_each(|total| merged.push(rule, total));
+        for group in groups.iter() {
+            merged.push(all[group[0] as usize].0, group.iter().map(|&at| all[at as usize].1).sum());
         }
         Ok(merged)
     }

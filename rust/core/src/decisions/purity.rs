@@ -7,31 +7,31 @@ use std::ops::Range;
 
 use super::Response;
 use super::bits::rows_below;
-use super::resamples::{Block, LANES, Lanes, lanes_where};
+use super::resamples::{Block, LANES, LaneSet, lanes_where};
 use super::tally::Tally;
 
 /// The lanes in which a decision's rows share one value, and the rows that are too far from it.
-struct Camp {
-    lanes: Lanes,
-    /// The words in which they lie, and where those start among all camps' strangers.
+struct PureValue {
+    lanes: LaneSet,
+    /// The words in which they lie, and where those start among all values' counterexamples.
     words: Range<usize>,
     first: usize,
 }
 
 #[derive(Default)]
 pub struct Purity {
-    camps: Vec<Camp>,
-    strangers: Vec<u64>,
-    pub lanes: Lanes,
+    values: Vec<PureValue>,
+    counterexamples: Vec<u64>,
+    pub lanes: LaneSet,
 }
 
 impl Purity {
     /// Starts on a decision that has no error in `lanes`.
     #[inline(always)]
-    pub fn reset(&mut self, lanes: Lanes, decision: &Tally, tolerated: f32, response: &Response) {
+    pub fn reset(&mut self, lanes: LaneSet, decision: &Tally, tolerated: f32, response: &Response) {
         self.lanes = lanes;
-        self.camps.clear();
-        self.strangers.clear();
+        self.values.clear();
+        self.counterexamples.clear();
         let mut left = lanes;
         while left != 0 {
             let value = decision.lane(left.trailing_zeros() as usize).mean();
@@ -48,8 +48,8 @@ impl Purity {
                 if near.end == n_rows { near.start } else { n_rows },
             );
             let words = start / 64..end.max(start).div_ceil(64);
-            self.camps.push(Camp { lanes, words: words.clone(), first: self.strangers.len() });
-            self.strangers
+            self.values.push(PureValue { lanes, words: words.clone(), first: self.counterexamples.len() });
+            self.counterexamples
                 .extend(words.map(|word| rows_below(near.start, word) | !rows_below(near.end, word)));
             left &= !lanes;
         }
@@ -57,15 +57,15 @@ impl Purity {
 
     /// Forgets the lanes that are no longer open.
     #[inline(always)]
-    pub fn keep_to(&mut self, open: Lanes) {
-        self.camps.retain(|camp| camp.lanes & open != 0);
+    pub fn keep_to(&mut self, open: LaneSet) {
+        self.values.retain(|value| value.lanes & open != 0);
     }
 
     /// Whether the rows in both `a` and `b` are sure to be too mixed in all these pure lanes.
     #[inline(always)]
-    pub fn rules_out(&self, lanes: Lanes, a: &[u64], b: &[u64], block: &Block) -> bool {
-        for Camp { lanes: own, words, first } in &self.camps {
-            let sets = [&a[words.clone()], &b[words.clone()], &self.strangers[*first..][..words.len()]];
+    pub fn rules_out(&self, lanes: LaneSet, a: &[u64], b: &[u64], block: &Block) -> bool {
+        for PureValue { lanes: own, words, first } in &self.values {
+            let sets = [&a[words.clone()], &b[words.clone()], &self.counterexamples[*first..][..words.len()]];
             if own & lanes != 0 && any_survives(own & lanes, sets, &block.holders[words.clone()]) {
                 return false;
             }
@@ -76,7 +76,7 @@ impl Purity {
 
 /// Whether one of the lanes holds none of the rows that are in all three sets.
 #[inline(always)]
-fn any_survives(lanes: Lanes, [a, b, c]: [&[u64]; 3], holders: &[[Lanes; 65]]) -> bool {
+fn any_survives(lanes: LaneSet, [a, b, c]: [&[u64]; 3], holders: &[[LaneSet; 65]]) -> bool {
     let (mut dead, mut skipped) = (!lanes, 0);
     // Two rows of each word, taken without a branch, nearly always settle it.
     let glance = holders.len().min(12);

@@ -4,18 +4,23 @@ use std::ops::Range;
 
 use super::bits::ones;
 use super::design::Confounding;
+use super::lattice::Lattice;
+use super::per_draw::DrawSets;
 use super::prune::{Choice, Pruner};
-use super::resamples::{LANES, Lanes};
+use super::resamples::LaneSet;
 use super::rules::{Fingerprints, Groups};
-use super::solo::Solo;
-use super::tally::{Bench, Tallier};
+use super::score::Scorer;
+use super::tally::BlockView;
 use super::{Candidates, Extracted, Rules};
+use crate::memory::Room;
 use crate::parallel::Job;
-use crate::simd::{Width, prefetch};
+use crate::simd::Width;
 use crate::{Result, ensure};
 
 /// Rules in one item of parallel work.
 const CHUNK: usize = 256;
+/// Items for each thread between two gatherings of their results.
+const WAVE: usize = 128;
 
 /// Pruned rules, each with one entry for every resample that holds it.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -50,11 +55,8 @@ impl Ranked {
         let all: Vec<_> =
             parts.iter().flat_map(|part| (0..part.rules.len()).map(move |rule| (part, rule))).collect();
         let prints = Fingerprints::new(n_levels);
-        let groups = Groups::new(
-            all.iter().map(|(part, at)| prints.of(part.rules.get(*at).iter().copied())).collect(),
-            job,
-        )?;
         let rule = |at: u32| all[at as usize].0.rules.get(all[at as usize].1);
+        let groups = Groups::new(all.len(), |at| prints.of(rule(at as u32).iter().copied()), job)?;
         let entries = |&at: &u32| all[at as usize].0.entries(all[at as usize].1);
         let is_common =
             |group: &&[u32]| 2 * group.iter().map(|at| entries(at).len()).sum::<usize>() >= n_resamples;
@@ -83,164 +85,64 @@ pub fn rank(candidates: &Candidates, max_decay: f64, span: Range<usize>, job: &J
     ensure!(rules.len() == multiplicity.len(), "each rule needs a multiplicity");
     ensure!(span.end <= data.resamples.count(), "there are not so many resamples");
     let rank_block = |block| {
-        let bench = Bench::new(data, block);
-        let (outcomes, fingerprints) = prune_all(&bench, rules, max_decay, job)?;
-        let groups = Groups::new(fingerprints, job)?;
-        let scorer =
-            Scorer { bench: &bench, rules, multiplicity, confounding, outcomes: &outcomes, groups: &groups };
-        let scored = job.map_with(
-            chunks(groups.len(), 16 * CHUNK),
-            || Tallier::new(&bench, 1),
-            |tallier, chunk| {
-                Ok(Width::chosen().vectorize(
-                    #[inline(always)]
-                    || scorer.score(chunk, tallier),
-                ))
-            },
-        )?;
-        drop((outcomes, groups));
-        rank_scores(&scored, bench.block.resamples.clone(), job)
+        let view = BlockView::new(data, block);
+        let outcomes = prune_all(&view, rules, max_decay, job)?;
+        let groups =
+            Groups::new(outcomes.len(), |at| view.fingerprints.of(outcomes[at].conditions(rules)), job)?;
+        Scorer { view: &view, rules, multiplicity, confounding, outcomes: &outcomes, groups: &groups }
+            .ranked(job)
     };
     data.resamples.blocks(span).map(|block| rank_block(block?)).collect()
 }
 
-fn chunks(count: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
+pub fn chunks(count: usize, size: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
     (0..count).step_by(size).map(move |start| start..count.min(start + size))
 }
 
 /// What one rule becomes in some lanes.
 #[derive(Clone, Copy)]
-struct Outcome {
-    lanes: Lanes,
+pub struct Outcome {
+    pub lanes: LaneSet,
     subset: u64,
-    rule: u32,
+    pub rule: u32,
 }
 
 impl Outcome {
     #[inline(always)]
-    fn conditions(self, rules: &Rules) -> impl Iterator<Item = u32> {
+    pub fn conditions(self, rules: &Rules) -> impl Iterator<Item = u32> {
         let rule = rules.get(self.rule as usize);
         ones(self.subset).map(|at| rule[at])
     }
 }
 
-/// Every outcome in order of rules, and the fingerprint of each.
-fn prune_all(bench: &Bench, rules: &Rules, max_decay: f64, job: &Job) -> Result<(Vec<Outcome>, Vec<u128>)> {
-    let solo = Solo::new(bench.data, &bench.block)?;
-    let steps = |rule: usize| rule * bench.block.resamples.len() / rules.len();
-    let parts = job.map_with(
-        chunks(rules.len(), CHUNK),
-        || Pruner::new(bench, solo.as_ref(), rules.len(), max_decay),
-        |pruner, chunk| {
-            let (mut outcomes, mut chosen) = (Vec::new(), Vec::new());
-            for rule in chunk.clone() {
-                job.check()?;
-                Width::chosen().vectorize(
-                    #[inline(always)]
-                    || pruner.prune(rules.get(rule), &mut chosen, job),
-                )?;
-                let outcome = |Choice { subset, lanes }| Outcome { lanes, subset, rule: rule as u32 };
-                outcomes.extend(chosen.drain(..).map(outcome));
-            }
-            job.advance(steps(chunk.end) - steps(chunk.start));
-            Ok(outcomes)
-        },
-    )?;
-    let mut outcomes = Vec::with_capacity(parts.iter().map(Vec::len).sum());
-    parts.into_iter().for_each(|part| outcomes.extend(part));
-    let fingerprints =
-        outcomes.iter().map(|outcome| bench.fingerprints.of(outcome.conditions(rules))).collect();
-    Ok((outcomes, fingerprints))
-}
-
-/// Some merged rules, before they are ranked.
-struct Scored {
-    /// Importance × multiplicity of all of them, for each lane.
-    by_lane: Vec<Vec<f64>>,
-    /// Those that may be held by half of all resamples, still without ranks, and each entry's score.
-    common: Ranked,
-    scores: Vec<f64>,
-}
-
-struct Scorer<'a> {
-    bench: &'a Bench<'a>,
-    rules: &'a Rules,
-    multiplicity: &'a [f64],
-    confounding: &'a Option<Confounding<'a>>,
-    outcomes: &'a [Outcome],
-    groups: &'a Groups,
-}
-
-impl Scorer<'_> {
-    #[inline(always)]
-    fn score(&self, groups: Range<usize>, tallier: &mut Tallier) -> Scored {
-        let Bench { data, block, .. } = self.bench;
-        let elsewhere = data.resamples.count() - block.resamples.len();
-        let mut scored =
-            Scored { by_lane: vec![Vec::new(); LANES], common: Ranked::default(), scores: Vec::new() };
-        let (mut rule, mut multiplicity, everyone) = (Vec::new(), [0.0; LANES], tallier.everyone.clone());
-        // Fetched in a loop of their own, so that the waits for memory overlap.
-        let fetch = |&at: &u32| self.outcomes[at as usize];
-        let outcomes: Vec<_> = self.groups.members(groups.clone()).iter().map(fetch).collect();
-        let shares: Vec<_> =
-            outcomes.iter().map(|outcome| self.multiplicity[outcome.rule as usize]).collect();
-        let leaders: Vec<_> =
-            groups.clone().map(|group| self.outcomes[self.groups.get(group)[0] as usize]).collect();
-        leaders.iter().for_each(|leader| prefetch(self.rules.get(leader.rule as usize)));
-        let mut fetched = outcomes.iter().zip(shares);
-        for (group, leader) in groups.map(|group| self.groups.get(group)).zip(leaders) {
-            let mut held = 0;
-            for (outcome, share) in fetched.by_ref().take(group.len()) {
-                held |= outcome.lanes;
-                ones(outcome.lanes).for_each(|lane| multiplicity[lane] += share);
-            }
-            rule.clear();
-            rule.extend(leader.conditions(self.rules));
-            let tally = tallier.of(&rule);
-            let weight = self.confounding.as_ref().map_or(1.0, |confounding| confounding.weight(&rule));
-            let is_common = 2 * (held.count_ones() as usize + elsewhere) >= data.resamples.count();
-            for lane in ones(held) {
-                let multiplicity = std::mem::take(&mut multiplicity[lane]);
-                let score =
-                    weight * multiplicity * data.response.importance(tally.lane(lane), everyone.lane(lane));
-                scored.by_lane[lane].push(score);
-                if is_common {
-                    scored.common.resample.push((block.resamples.start + lane) as u32);
-                    scored.common.multiplicity.push(multiplicity);
-                    scored.scores.push(score);
-                }
-            }
-            if is_common {
-                scored.common.rules.push(&rule);
-                scored.common.ends.push(scored.scores.len());
-            }
+/// Every outcome in order of rules.
+fn prune_all(view: &BlockView, rules: &Rules, max_decay: f64, job: &Job) -> Result<Vec<Outcome>> {
+    let draw_sets = DrawSets::new(view.data, &view.block)?;
+    let lattice = Lattice::new(view, max_decay);
+    let steps = |rule: usize| rule * view.block.resamples.len() / rules.len();
+    let prune = |pruner: &mut Pruner, chunk: Range<usize>| {
+        let (mut outcomes, mut chosen) = (Vec::new(), Vec::new());
+        for rule in chunk.clone() {
+            job.check()?;
+            Width::chosen().vectorize(
+                #[inline(always)]
+                || pruner.prune(rules.get(rule), &mut chosen, job),
+            )?;
+            let outcome = |Choice { subset, lanes }| Outcome { lanes, subset, rule: rule as u32 };
+            outcomes.extend(chosen.drain(..).map(outcome));
         }
-        scored
+        job.advance(steps(chunk.end) - steps(chunk.start));
+        Ok(outcomes)
+    };
+    let mut outcomes = Vec::new();
+    // In waves, whose memory serves again: fresh pages cost as much as filling them.
+    for wave in chunks(rules.len(), WAVE * CHUNK * job.threads()) {
+        let pruner = || Pruner::new(view, draw_sets.as_ref(), lattice.as_ref(), rules.len(), max_decay);
+        let items = chunks(wave.len(), CHUNK).map(|chunk| wave.start + chunk.start..wave.start + chunk.end);
+        for part in job.map_with(items, pruner, prune)? {
+            let length = outcomes.len() + part.len();
+            outcomes.with_room(length).extend(part);
+        }
     }
-}
-
-fn rank_scores(scored: &[Scored], resamples: Range<usize>, job: &Job) -> Result<Ranked> {
-    // The bits of numbers from zero up are in the numbers' order, and sort faster.
-    let key = |score: f64| if score > 0.0 { !score.to_bits() } else { !0 };
-    let sorted = job.map(0..resamples.len(), |lane| {
-        let mut keys: Vec<_> =
-            scored.iter().flat_map(|part| &part.by_lane[lane]).map(|&score| key(score)).collect();
-        keys.sort_unstable();
-        Ok(keys)
-    })?;
-    let ranks = job.map(scored, |Scored { common, scores, .. }| {
-        let rank = |(&resample, &score): (&u32, &f64)| {
-            sorted[resample as usize - resamples.start].partition_point(|&other| other < key(score)) as u32
-        };
-        Ok(common.resample.iter().zip(scores).map(rank).collect::<Vec<_>>())
-    })?;
-    let mut ranked =
-        Ranked { rank: ranks.concat(), n_pruned: sorted.iter().map(Vec::len).sum(), ..Ranked::default() };
-    for Scored { common, .. } in scored {
-        common.rules.iter().for_each(|rule| ranked.rules.push(rule));
-        ranked.ends.extend(common.ends.iter().map(|end| end + ranked.resample.len()));
-        ranked.resample.extend_from_slice(&common.resample);
-        ranked.multiplicity.extend_from_slice(&common.multiplicity);
-    }
-    Ok(ranked)
+    Ok(outcomes)
 }

@@ -8,23 +8,23 @@ use crate::{Result, ensure};
 /// Resamples in a block: seven vectors of 16 floats, which hold the usual hundred.
 pub const LANES: usize = 112;
 /// The lanes, rounded up to whole vectors of bytes.
-const PADDED: usize = 128;
+pub const PADDED: usize = 128;
 /// Counts are exact in `f32` up to here.
 const MOST_DRAWS: u64 = 1 << 24;
 
 /// A set of lanes, one bit each.
-pub type Lanes = u128;
+pub type LaneSet = u128;
 
 /// The lanes whose figure passes a test.
 #[inline(always)]
-pub fn lanes_where(figures: &[f32; LANES], test: impl Fn(f32) -> bool) -> Lanes {
+pub fn lanes_where(figures: &[f32; LANES], test: impl Fn(f32) -> bool) -> LaneSet {
     let mut lanes = 0;
     for (part, figures) in figures.chunks_exact(16).enumerate() {
         let mut bits = 0u16;
         for (lane, &figure) in figures.iter().enumerate() {
             bits |= u16::from(test(figure)) << lane;
         }
-        lanes |= Lanes::from(bits) << (16 * part);
+        lanes |= LaneSet::from(bits) << (16 * part);
     }
     lanes
 }
@@ -96,14 +96,14 @@ impl Resamples {
 /// One byte of a row's weight in each lane.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-pub struct Bytes([u8; PADDED]);
+pub struct Bytes(pub [u8; PADDED]);
 
 pub struct Block {
     pub resamples: Range<usize>,
     /// For each row, the lowest byte first. Only a weight above 255 calls for a second plane.
     pub planes: Vec<Vec<Bytes>>,
     /// For each word of a row set, the lanes that hold each of its rows, and then none.
-    pub holders: Vec<[Lanes; 65]>,
+    pub holders: Vec<[LaneSet; 65]>,
 }
 
 impl Block {
@@ -113,7 +113,7 @@ impl Block {
             (vec![blank()], crate::memory::filled([0; 65], all.n_rows().div_ceil(64)));
         for (lane, resample) in resamples.clone().enumerate() {
             for (row, weight) in all.weights(resample)?.into_iter().enumerate() {
-                holders[row / 64][row % 64] |= Lanes::from(weight > 0) << lane;
+                holders[row / 64][row % 64] |= LaneSet::from(weight > 0) << lane;
                 while u64::from(weight) >> (8 * planes.len()) > 0 {
                     planes.push(blank());
                 }

@@ -4,7 +4,8 @@ use super::RowSets;
 use super::bits::members;
 use crate::parallel::Job;
 use crate::random::Seed;
-use crate::{Result, ensure};
+use crate::simd::prefetch;
+use crate::{Result, ensure, memory};
 
 /// A subset of a rule's conditions is one word.
 pub const MOST_CONDITIONS: usize = 64;
@@ -79,33 +80,60 @@ pub struct Fingerprints(Vec<u128>);
 impl Fingerprints {
     pub fn new(n_levels: usize) -> Self {
         let half = |stream, level| u128::from(Seed(stream).child(level).0);
-        Self((0..n_levels).map(|level| half(0, level) << 64 | half(1, level) << 32).collect())
+        Self((0..n_levels).map(|level| half(0, level) << 64 | half(1, level)).collect())
     }
 
-    /// 96 bits, above 32 zeros. Among a billion rules, two share one with a chance of 10⁻¹¹.
+    /// Among a billion rules, [`Groups`] takes two for one with a chance of about 10⁻¹⁰.
     #[inline(always)]
     pub fn of(&self, conditions: impl IntoIterator<Item = u32>) -> u128 {
         conditions.into_iter().fold(0, |sum, level| sum.wrapping_add(self.0[level as usize]))
     }
 }
 
-/// The positions of items, grouped by equal fingerprints. Each group is ascending.
+/// The positions of items, grouped by equal fingerprints. Each group is ascending, and groups are in order of
+/// their first items, so that work on them reads the items nearly in order.
 pub struct Groups {
     positions: Vec<u32>,
     starts: Vec<u32>,
 }
 
 impl Groups {
-    pub fn new(mut fingerprints: Vec<u128>, job: &Job) -> Result<Self> {
-        ensure!(fingerprints.len() < u32::MAX as usize, "there are too many decisions");
-        fingerprints.iter_mut().zip(0..).for_each(|(fingerprint, position)| *fingerprint |= position);
-        sort(&mut fingerprints, job)?;
-        let is_start = |&at: &usize| at == 0 || fingerprints[at] >> 32 != fingerprints[at - 1] >> 32;
-        let starts = (0..fingerprints.len()).filter(is_start).chain([fingerprints.len()]);
-        Ok(Self {
-            starts: starts.map(|at| at as u32).collect(),
-            positions: fingerprints.iter().map(|&fingerprint| fingerprint as u32).collect(),
-        })
+    pub fn new(count: usize, fingerprint: impl Fn(usize) -> u128, job: &Job) -> Result<Self> {
+        const BATCH: usize = 64;
+        ensure!(count < u32::MAX as usize, "there are too many decisions");
+        // Some bits of a fingerprint choose its slot, which holds 64 others and its group's number from 1.
+        let (mut slots, mut batch) = (memory::zeros::<[u32; 3]>(count * 5 / 4 + 1), Vec::new());
+        let (mut groups, mut ends) = (memory::zeros::<u32>(count), vec![0]);
+        for (number, groups) in groups.chunks_mut(BATCH).enumerate() {
+            if number % 10_000 == 0 {
+                job.check()?;
+            }
+            for print in (number * BATCH..).take(groups.len()).map(&fingerprint) {
+                let slot = (((print >> 64) * slots.len() as u128) >> 64) as usize;
+                prefetch(&slots[slot..slot]);
+                batch.push((slot, [print as u32, (print >> 32) as u32]));
+            }
+            for (group, (mut slot, tag)) in groups.iter_mut().zip(batch.drain(..)) {
+                while slots[slot][2] != 0 && slots[slot][..2] != tag {
+                    slot = if slot + 1 == slots.len() { 0 } else { slot + 1 };
+                }
+                if slots[slot][2] == 0 {
+                    slots[slot] = [tag[0], tag[1], ends.len() as u32];
+                    ends.push(0);
+                }
+                *group = slots[slot][2];
+                ends[*group as usize] += 1;
+            }
+        }
+        drop(slots);
+        // Each group's count becomes its start, which filling it moves on to its end.
+        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        let mut positions = memory::zeros::<u32>(groups.len());
+        for (position, &group) in groups.iter().enumerate() {
+            positions[ends[group as usize] as usize] = position as u32;
+            ends[group as usize] += 1;
+        }
+        Ok(Self { positions, starts: ends })
     }
 
     pub fn len(&self) -> usize {
@@ -113,11 +141,7 @@ impl Groups {
     }
 
     pub fn get(&self, group: usize) -> &[u32] {
-        self.members(group..group + 1)
-    }
-
-    pub fn members(&self, groups: std::ops::Range<usize>) -> &[u32] {
-        &self.positions[self.starts[groups.start] as usize..self.starts[groups.end] as usize]
+        &self.positions[self.starts[group] as usize..self.starts[group + 1] as usize]
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &[u32]> {
@@ -125,12 +149,23 @@ impl Groups {
     }
 }
 
-/// Halves long lists, so that threads share the work and Ctrl-C is heard.
-fn sort(keys: &mut [u128], job: &Job) -> Result<()> {
-    if keys.len() < 1 << 19 {
-        keys.sort_unstable();
-        return Ok(());
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_are_those_of_equal_items_in_order_of_their_first() {
+        let (mut stream, prints) = (Seed(0).stream(), Fingerprints::new(300));
+        let items: Vec<u32> = (0..1000).map(|_| stream.below(300) as u32).collect();
+        let groups = Groups::new(1000, |at| prints.of([items[at]]), &Job::unwatched(1)).unwrap();
+        let equal_to =
+            |at: usize| Vec::from_iter((0..1000).filter(|&other| items[other as usize] == items[at]));
+        let expected: Vec<Vec<u32>> = (0..1000)
+            .map(equal_to)
+            .enumerate()
+            .filter(|(at, all)| all[0] == *at as u32)
+            .map(|found| found.1)
+            .collect();
+        assert!(groups.iter().eq(expected.iter().map(Vec::as_slice)));
     }
-    let (lower, _, upper) = keys.select_nth_unstable(keys.len() / 2);
-    job.map([lower, upper], |half| sort(half, job)).map(drop)
 }

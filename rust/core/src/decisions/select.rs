@@ -4,7 +4,7 @@ use super::bits::{count, members, remove};
 use super::design::Confounding;
 use super::network::{Effects, Link, links};
 use super::screen::Screen;
-use super::tally::{Bench, Tallier, Tally};
+use super::tally::{BlockView, Tallier, Tally};
 use super::{Candidates, Observations, Ranked, Rules};
 use crate::parallel::Job;
 use crate::simd::Width;
@@ -103,13 +103,13 @@ pub fn select(candidates: &Candidates, limits: Thresholds, job: &Job) -> Result<
         .collect();
 
     for block in data.resamples.blocks(0..data.resamples.count()) {
-        let bench = Bench::new(data, block?);
+        let view = BlockView::new(data, block?);
         job.map_with(
             &mut passed,
-            || Tallier::new(&bench, 256),
+            || Tallier::new(&view, 256),
             |tallier, measured| {
                 let rule = ranked.rules.get(measured.rule);
-                measured.add(&tallies(rule, tallier), &tallier.everyone, &bench, ranked, |entry| {
+                measured.add(&tallies(rule, tallier), &tallier.everyone, &view, ranked, |entry| {
                     ranks[entry] < top
                 });
                 Ok(())
@@ -200,11 +200,11 @@ impl Measured {
         &mut self,
         tallies: &[Tally],
         everyone: &Tally,
-        bench: &Bench,
+        view: &BlockView,
         ranked: &Ranked,
         is_kept: impl Fn(usize) -> bool,
     ) {
-        let (response, resamples) = (&bench.data.response, &bench.block.resamples);
+        let (response, resamples) = (&view.data.response, &view.block.resamples);
         let (entries, decision) = (ranked.entries(self.rule), &mut self.decision);
         for entry in entries.clone().filter(|&entry| resamples.contains(&(ranked.resample[entry] as usize))) {
             let lane = ranked.resample[entry] as usize - resamples.start;

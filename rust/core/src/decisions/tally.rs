@@ -1,7 +1,7 @@
 //! Measures a rule on a whole block of resamples in one pass over its rows.
 
 use super::bits::{count, count_both, keep, list, remove};
-use super::resamples::{Block, LANES};
+use super::resamples::{Block, LANES, LaneSet, lanes_where};
 use super::response::Moments;
 use super::rules::Fingerprints;
 use super::{Observations, Response, RowSets};
@@ -35,6 +35,11 @@ impl Tally {
     pub fn lane(&self, lane: usize) -> Moments {
         let sum = self.sum[lane] + f64::from(self.positives[lane]);
         Moments { count: f64::from(self.count[lane]), sum, squares: self.squares[lane] }
+    }
+
+    #[inline(always)]
+    pub fn lanes_with_positives(&self) -> LaneSet {
+        lanes_where(&self.positives, |count| count > 0.0)
     }
 
     /// Tallies `rows`, or with `whole` what is left of it without them.
@@ -78,7 +83,7 @@ impl Tally {
 }
 
 /// What all threads share while they work on one block.
-pub struct Bench<'a> {
+pub struct BlockView<'a> {
     pub data: &'a Observations,
     pub block: Block,
     pub fingerprints: Fingerprints,
@@ -86,7 +91,7 @@ pub struct Bench<'a> {
     sizes: Vec<usize>,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> BlockView<'a> {
     pub fn new(data: &'a Observations, block: Block) -> Self {
         let sizes = (0..data.sets.n_sets()).map(|level| count(data.sets.get(level))).collect();
         Self { data, block, fingerprints: Fingerprints::new(data.sets.n_sets()), sizes }
@@ -95,7 +100,7 @@ impl<'a> Bench<'a> {
 
 /// One thread's tallies. Short rules recur across decisions, so each is remembered until its slot is needed.
 pub struct Tallier<'a> {
-    bench: &'a Bench<'a>,
+    view: &'a BlockView<'a>,
     /// The fingerprint in each slot. One more tally follows the slots, for rules that are not remembered.
     owners: Vec<u128>,
     tallies: Vec<Tally>,
@@ -105,13 +110,13 @@ pub struct Tallier<'a> {
 }
 
 impl<'a> Tallier<'a> {
-    pub fn new(bench: &'a Bench<'a>, n_rules: usize) -> Self {
-        let (sets, slots) = (&bench.data.sets, n_rules.next_power_of_two().min(MOST_REMEMBERED));
+    pub fn new(view: &'a BlockView<'a>, n_rules: usize) -> Self {
+        let (sets, slots) = (&view.data.sets, n_rules.next_power_of_two().min(MOST_REMEMBERED));
         let mut rows = vec![0; 64 * sets.width() + 16];
         let mut everyone = Tally::BLANK;
-        everyone.fill(list(&sets.everyone(), &mut rows), None, &bench.data.response, &bench.block);
+        everyone.fill(list(&sets.everyone(), &mut rows), None, &view.data.response, &view.block);
         Self {
-            bench,
+            view,
             owners: vec![1; slots],
             tallies: vec![Tally::BLANK; slots + 1],
             cover: RowSets::empty(1, sets.n_rows()),
@@ -123,7 +128,7 @@ impl<'a> Tallier<'a> {
     /// If so, the tally of a pair is usually just looked up.
     #[inline(always)]
     pub fn has_room_for_all_pairs(&self) -> bool {
-        self.bench.sizes.len().pow(2) / 2 <= self.owners.len()
+        self.view.sizes.len().pow(2) / 2 <= self.owners.len()
     }
 
     #[inline(always)]
@@ -133,7 +138,7 @@ impl<'a> Tallier<'a> {
 
     #[inline(always)]
     pub fn of(&mut self, rule: &[u32]) -> &Tally {
-        let Bench { data, block, fingerprints, sizes } = self.bench;
+        let BlockView { data, block, fingerprints, sizes } = self.view;
         let fingerprint = fingerprints.of(rule.iter().copied());
         let mut slot = self.owners.len();
         if (1..=LONGEST_REMEMBERED).contains(&rule.len()) {

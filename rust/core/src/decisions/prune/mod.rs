@@ -4,16 +4,16 @@ use rustc_hash::FxHashMap;
 
 use super::RowSets;
 use super::bits::ones;
+use super::lattice::{self, Lattice, Marks};
+use super::per_draw::{self, DrawSets, Scratch};
 use super::purity::Purity;
-use super::resamples::{LANES, Lanes, lanes_where};
+use super::resamples::{LANES, LaneSet, lanes_where};
 use super::rules::MOST_CONDITIONS;
-use super::solo::{self, Scratch, Solo};
-use super::tally::{Bench, Tallier};
+use super::subsets::EXACT;
+use super::tally::{BlockView, Tallier};
 use crate::Result;
 use crate::parallel::Job;
 
-/// Every subset of up to this many conditions is tried.
-pub const EXACT: usize = 4;
 /// Beats every spread, so a lane that holds it takes no part in a contest.
 const CLOSED: f32 = -1.0;
 
@@ -21,7 +21,7 @@ const CLOSED: f32 = -1.0;
 #[derive(Debug, Clone, Copy)]
 pub struct Choice {
     pub subset: u64,
-    pub lanes: Lanes,
+    pub lanes: LaneSet,
 }
 
 /// The best subset so far in each lane: the lower error, then the larger support, then the earlier one.
@@ -31,12 +31,13 @@ struct Contest {
     count: [f32; LANES],
     entrant: [u32; LANES],
     entrants: Vec<Choice>,
-    open: Lanes,
+    open: LaneSet,
 }
 
 pub struct Pruner<'a> {
-    bench: &'a Bench<'a>,
-    solo: Option<(&'a Solo, Scratch)>,
+    view: &'a BlockView<'a>,
+    draw_sets: Option<(&'a DrawSets, Scratch)>,
+    lattice: Option<(&'a Lattice<'a>, Marks)>,
     max_decay: f64,
     tallier: Tallier<'a>,
     purity: Purity,
@@ -51,18 +52,25 @@ pub struct Pruner<'a> {
 }
 
 impl<'a> Pruner<'a> {
-    pub fn new(bench: &'a Bench<'a>, solo: Option<&'a Solo>, n_rules: usize, max_decay: f64) -> Self {
-        let sets = &bench.data.sets;
+    pub fn new(
+        view: &'a BlockView<'a>,
+        draw_sets: Option<&'a DrawSets>,
+        lattice: Option<&'a Lattice<'a>>,
+        n_rules: usize,
+        max_decay: f64,
+    ) -> Self {
+        let sets = &view.data.sets;
         let [heads, tails] = [(); 2].map(|()| {
             let mut covers = RowSets::empty(MOST_CONDITIONS, sets.n_rows());
             covers.get_mut(0).copy_from_slice(&sets.everyone());
             covers
         });
         Self {
-            bench,
-            solo: solo.map(|solo| (solo, solo.scratch())),
+            view,
+            draw_sets: draw_sets.map(|draw_sets| (draw_sets, draw_sets.scratch())),
+            lattice: lattice.map(|lattice| (lattice, lattice.marks())),
             max_decay,
-            tallier: Tallier::new(bench, n_rules),
+            tallier: Tallier::new(view, n_rules),
             purity: Purity::default(),
             contest: Contest {
                 spread: [CLOSED; LANES],
@@ -82,7 +90,7 @@ impl<'a> Pruner<'a> {
     /// Adds to `chosen` what the rule becomes in each lane in which it covers a row.
     #[inline(always)]
     pub fn prune(&mut self, rule: &[u32], chosen: &mut Vec<Choice>, job: &Job) -> Result<()> {
-        let mut open = self.begin(rule);
+        let mut open = self.begin(rule, chosen);
         for size in 1..rule.len().min(EXACT + 1) {
             if open != 0 {
                 self.open(open);
@@ -111,29 +119,36 @@ impl<'a> Pruner<'a> {
             current = shorter;
         }
         chosen.extend(current);
+        chosen.retain(|choice| choice.lanes != 0);
+        debug_assert_eq!(
+            chosen.iter().map(|choice| choice.lanes.count_ones()).sum::<u32>(),
+            chosen.iter().fold(0, |lanes: LaneSet, choice| lanes | choice.lanes).count_ones(),
+            "a lane chose twice"
+        );
         Ok(())
     }
 
     /// Finishes the lanes that are quicker one by one, and returns the others.
     #[inline(always)]
-    fn hand_over(&mut self, rule: &[u32], open: Lanes, size: usize, chosen: &mut Vec<Choice>) -> Lanes {
-        let Some((solo, scratch)) =
-            self.solo.as_mut().filter(|_| (size + 1..=solo::LONGEST).contains(&rule.len()))
+    fn hand_over(&mut self, rule: &[u32], open: LaneSet, size: usize, chosen: &mut Vec<Choice>) -> LaneSet {
+        let Some((draw_sets, scratch)) =
+            self.draw_sets.as_mut().filter(|_| (size + 1..=per_draw::LONGEST).contains(&rule.len()))
         else {
             return open;
         };
         let pure = open & self.purity.lanes;
-        if size == 2 && self.tallier.has_room_for_all_pairs() && (open & !pure).count_ones() > solo.few() {
+        if size == 2 && self.tallier.has_room_for_all_pairs() && (open & !pure).count_ones() > draw_sets.few()
+        {
             return open;
         }
         let (kept, first) =
-            (if size > EXACT || pure.count_ones() <= solo.few() { 0 } else { pure }, chosen.len());
+            (if size > EXACT || pure.count_ones() <= draw_sets.few() { 0 } else { pure }, chosen.len());
         let mut coming = ones(open & !kept).skip(1);
         for lane in ones(open & !kept) {
             if let Some(next) = coming.next() {
-                solo.expect(rule, next);
+                draw_sets.expect(rule, next);
             }
-            let subset = solo.prune(rule, lane, size, self.tolerated[lane], scratch);
+            let subset = draw_sets.prune(rule, lane, size, self.tolerated[lane], scratch);
             match chosen[first..].iter_mut().find(|choice| choice.subset == subset) {
                 Some(choice) => choice.lanes |= 1 << lane,
                 None => chosen.push(Choice { subset, lanes: 1 << lane }),
@@ -142,10 +157,10 @@ impl<'a> Pruner<'a> {
         kept
     }
 
-    /// Measures the whole rule, and returns the lanes in which it covers a row.
+    /// Measures the whole rule, finishes the lanes that the lattice can, and returns the others that it covers.
     #[inline(always)]
-    fn begin(&mut self, rule: &[u32]) -> Lanes {
-        let (response, whole) = (&self.bench.data.response, self.tallier.of(rule));
+    fn begin(&mut self, rule: &[u32], chosen: &mut Vec<Choice>) -> LaneSet {
+        let (response, whole) = (&self.view.data.response, self.tallier.of(rule));
         let mut tolerance = |spread: f32| {
             let work_out = || response.tolerated(spread, self.max_decay);
             if response.classes {
@@ -154,7 +169,18 @@ impl<'a> Pruner<'a> {
                 work_out()
             }
         };
-        let pure = lanes_where(&whole.spread, |spread| spread == 0.0);
+        let mut pure = lanes_where(&whole.spread, |spread| spread == 0.0);
+        if let Some((lattice, marks)) =
+            self.lattice.as_mut().filter(|_| lattice::LENGTHS.contains(&rule.len()))
+        {
+            let positive = whole.lanes_with_positives();
+            for (class, lanes) in [pure & !positive, pure & positive].into_iter().enumerate() {
+                if lanes != 0 {
+                    lattice.prune(rule, class, lanes, marks, chosen);
+                }
+            }
+            pure = 0;
+        }
         let mixed = lanes_where(&whole.spread, |spread| spread > 0.0);
         let when_pure = tolerance(0.0);
         self.tolerated = [when_pure; LANES];
@@ -166,7 +192,7 @@ impl<'a> Pruner<'a> {
     }
 
     #[inline(always)]
-    fn open(&mut self, lanes: Lanes) {
+    fn open(&mut self, lanes: LaneSet) {
         self.contest.open = lanes;
         self.contest.count = [0.0; LANES];
         for lane in ones(lanes) {
@@ -176,7 +202,7 @@ impl<'a> Pruner<'a> {
 
     /// Adds the winners to `winners`, and returns the lanes that have none.
     #[inline(always)]
-    fn close(&mut self, winners: &mut Vec<Choice>) -> Lanes {
+    fn close(&mut self, winners: &mut Vec<Choice>) -> LaneSet {
         let Contest { spread, count, entrant, entrants, open } = &mut self.contest;
         *spread = [CLOSED; LANES];
         if entrants.is_empty() {
@@ -224,7 +250,7 @@ impl<'a> Pruner<'a> {
     /// Enters the subsets of one size, in column order.
     #[inline(always)]
     fn try_subsets(&mut self, rule: &[u32], size: usize, job: &Job) -> Result<()> {
-        let Bench { data, block, .. } = self.bench;
+        let BlockView { data, block, .. } = self.view;
         let (set, quick) = (|at: usize| data.sets.get(rule[at] as usize), self.all_pure());
         let (mut positions, mut changed) = ([0, 1, 2], 0);
         let head = &mut positions[..size - 1];
@@ -255,7 +281,7 @@ impl<'a> Pruner<'a> {
     /// Enters the subsets that lack one condition of this one, in column order.
     #[inline(always)]
     fn try_dropping_one(&mut self, rule: &[u32], subset: u64) {
-        let Bench { data, block, .. } = self.bench;
+        let BlockView { data, block, .. } = self.view;
         let (set, quick) = (|at: usize| data.sets.get(rule[at] as usize), self.all_pure());
         let (size, mut left) = (subset.count_ones() as usize, subset);
         for (depth, at) in ones(subset).enumerate().take(if quick { size - 1 } else { 0 }) {
@@ -274,3 +300,6 @@ impl<'a> Pruner<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

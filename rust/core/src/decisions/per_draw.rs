@@ -5,8 +5,8 @@
 
 use super::Observations;
 use super::bits::{LINE, RowSets, ones};
-use super::prune::EXACT;
 use super::resamples::Block;
+use super::subsets::{EXACT, of_size};
 use crate::Result;
 use crate::simd::{Width, prefetch};
 
@@ -32,17 +32,12 @@ fn term(a: usize, b: usize) -> usize {
 /// The subsets of one size of a rule of some length, in column order. A flat list spares the hard branches
 /// of nested loops.
 fn subsets(length: usize, size: usize) -> Vec<Subset> {
-    let mut all = vec![0u16];
-    for _ in 0..size {
-        let longer = |&bits: &u16| (16 - bits.leading_zeros() as usize..length).map(move |at| bits | 1 << at);
-        all = all.iter().flat_map(longer).collect();
-    }
     let with_terms = |bits| {
         let at: Vec<_> = ones(bits).collect();
         let terms = [term(at[0], at[(size - 1) / 2]), term(at[size.div_ceil(2).min(size - 1)], at[size - 1])];
         Subset { terms: terms.map(|term| term as u8), bits }
     };
-    all.into_iter().map(with_terms).collect()
+    of_size(length, size).into_iter().map(with_terms).collect()
 }
 
 /// An entrant's draws in the low halves, and its positive draws in the high ones. Adding the parts up is left
@@ -55,7 +50,7 @@ pub struct Scratch {
     counts: Vec<Counts>,
 }
 
-pub struct Solo {
+pub struct DrawSets {
     /// By the rule's length, and their size less one.
     subsets: Vec<[Vec<Subset>; EXACT]>,
     /// For each level and then for the positive class, the draws of each lane.
@@ -63,7 +58,7 @@ pub struct Solo {
     n_lanes: usize,
 }
 
-impl Solo {
+impl DrawSets {
     pub fn new(data: &Observations, block: &Block) -> Result<Option<Self>> {
         let (n_levels, n_lanes) = (data.sets.n_sets(), block.resamples.len());
         let n_draws = data.response.largest_resample as usize;
