@@ -4,6 +4,7 @@ from .effects import *  # noqa: F403
 from .ensemble import *  # noqa: F403
 from .forest import *  # noqa: F403
 from .glm import *  # noqa: F403
+from .shapley import *  # noqa: F403
 from .tree import *  # noqa: F403
 
 __version__: str

@@ -10,6 +10,7 @@ mod glm;
 mod outputs;
 mod runner;
 mod sample;
+mod shapley;
 mod table;
 mod tree;
 
@@ -33,6 +34,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     runner::register(module)?;
     ensemble::register(module)?;
     outputs::register(module)?;
+    shapley::register(module)?;
     tree::register(module)?;
     effects::register(module)?;
     forest::register(module)?;

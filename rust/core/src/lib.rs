@@ -12,6 +12,7 @@ pub mod linalg;
 pub mod memory;
 pub mod parallel;
 pub mod random;
+pub mod shapley;
 pub mod simd;
 pub mod tree;
 
