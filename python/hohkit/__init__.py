@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from ._io.abundance import Abundance as Abundance
     from ._io.abundance import read_abundance as read_abundance
     from ._models import TreeEnsemble as TreeEnsemble
+    from ._shapley import ShapleyValues as ShapleyValues
+    from ._shapley import shapley as shapley
     from ._trees.forest import ConditionalForestClassifier as ConditionalForestClassifier
     from ._trees.forest import ConditionalForestRegressor as ConditionalForestRegressor
     from ._trees.independence import independence_test as independence_test
@@ -52,6 +54,7 @@ _EXPORTS = {
     "_io": ["read_table"],
     "_io.abundance": ["Abundance", "read_abundance"],
     "_models": ["TreeEnsemble"],
+    "_shapley": ["ShapleyValues", "shapley"],
     "_trees.forest": ["ConditionalForestClassifier", "ConditionalForestRegressor"],
     "_trees.independence": ["independence_test"],
     "_trees.tree.estimators": [

@@ -46,12 +46,18 @@ def stability(n_jobs):
     return hierarchy.stability(40, n_jobs=n_jobs).attributes
 
 
+def shapley(n_jobs):
+    X, y = mixed_table(0)
+    found = hk.shapley(hk.ConditionalForestRegressor(20, n_jobs=1).fit(X, y), X, [(0, 1)], n_jobs=n_jobs)
+    return np.c_[found.values, found.interaction_values]
+
+
 def comparison(n_jobs):
     X, y = mixed_table(0, 150)
     return hk.compare_models(X, y > 1, models=["glm", "cart", "conditional_forest"], n_jobs=n_jobs).scores
 
 
-@pytest.mark.parametrize("work", [forest, decisions, bagging, stability, comparison])
+@pytest.mark.parametrize("work", [forest, decisions, bagging, stability, shapley, comparison])
 def test_workers_change_no_bit(client, work):
     expected = work(1)
     with joblib.parallel_config(backend="dask", client=client), get_task_stream(client) as stream:

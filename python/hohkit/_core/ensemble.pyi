@@ -25,6 +25,7 @@ class Outputs:
     base: list[float]
     scale: list[float]
     median_weights: list[float]
+    has_cover: bool
     def __new__(
         cls,
         trees: Trees,

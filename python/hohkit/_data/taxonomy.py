@@ -1,6 +1,7 @@
 """Lineages, such as "k__Bacteria|p__Firmicutes|g__Veillonella", and the short names of their taxa."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping
 from functools import lru_cache
 from itertools import chain, repeat
@@ -8,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from hohkit._base.checks import listing
 
 RANKS = ("kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 LINEAGE_HEADING = re.compile(r"taxonomy|taxon|(consensus ?)?lineage|sintax", re.IGNORECASE)
@@ -113,6 +116,34 @@ def short_name(name: Hashable) -> str:
     if label[:1].islower() and " " not in label and len(lineage) > 1 and lineage[-2].rank == "genus":
         return f"{lineage[-2].name} {label}"
     return label
+
+
+def short_names(names: Iterable[Hashable], lineages: dict[Hashable, Lineage]) -> dict[Hashable, str]:
+    """Labels for pictures. Features that would share one keep their full names."""
+
+    def label(name: Hashable) -> str:
+        if name not in lineages:
+            return short_name(name)
+        taxon = short_name(lineage_text(lineages[name]))
+        says_the_same = is_taxon_name(name) or str(name).replace("_", " ") in taxon
+        return taxon if says_the_same else f"{taxon}, {name}"
+
+    labels = {name: label(name) for name in names}
+    uses = Counter(labels.values())
+    return {name: label if uses[label] == 1 else str(name) for name, label in labels.items()}
+
+
+def lineages_by_feature(taxonomy: Any, names: tuple[Hashable, ...]) -> dict[int, Lineage]:
+    if taxonomy is None:
+        return {}
+    known = lineages_of(taxonomy)
+    found = {feature: known[name] for feature, name in enumerate(names) if known.get(name)}
+    if not found:
+        raise ValueError(
+            f"The taxonomy names none of the columns. It has {listing(known, 3) or 'no lineages'}, "
+            f"and X has {listing(names, 3)}."
+        )
+    return found
 
 
 def lineages_of(taxonomy: Any, features: Iterable[Hashable] = ()) -> dict[Hashable, Lineage]:

@@ -12,13 +12,13 @@ from hohkit._base.parallel import Runner, running, spread
 from hohkit._data.adjustment import Adjusted, rank_scores
 from hohkit._data.columns import Columns
 from hohkit._data.design import Design
-from hohkit._data.taxonomy import Lineage
+from hohkit._data.taxonomy import Lineage, lineages_by_feature
 
 from .levels import Levels, own_cuts
 from .one_hot import Folding
 from .outcome import Outcome
 from .resampling import Resampling
-from .taxa import clades, lineages_by_feature
+from .taxa import clades
 
 MOST_DECISIONS = 5_000_000
 MOST_DECISIONS_BY_ROWS = 500_000_000_000

@@ -12,13 +12,13 @@ import pandas as pd
 from hohkit._base.archive.saved import Saved
 from hohkit._base.files import PathLike
 from hohkit._base.parallel import running
+from hohkit._data.taxonomy import short_names
 from hohkit._render.labels import printable
 from hohkit._render.report import Report, Reportable
 
 from .candidates import Candidates
 from .report import describe
 from .selection import Selection, Thresholds
-from .taxa import short_names
 from .wording import Preamble, cautions, headline
 
 if TYPE_CHECKING:

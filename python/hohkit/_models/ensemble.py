@@ -174,6 +174,10 @@ class TreeEnsemble(Saved):
         """
         return self._preparation.bind(self._model, X) if self._preparation else self._model.bind(X)
 
+    def flat_model(self) -> Model:
+        """For hohkit's own methods: the leaves' values and cover, and what its outputs are."""
+        return self._model
+
     def __len__(self) -> int:
         return len(self._model.trees)
 

@@ -15,7 +15,7 @@ from hohkit import _core
 from hohkit._base.checks import listing
 from hohkit._data.columns import Columns
 
-from .model import Model, as_numbers, as_table, level_columns, select_columns, with_numbers_changed
+from .model import Model, Scale, as_numbers, as_table, level_columns, select_columns, with_numbers_changed
 from .nodes import Nodes, bits_of, starts_of
 from .values import LeafValues
 
@@ -24,6 +24,11 @@ _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _MISSING_AS_ZERO, _ZERO_AS_MISSING = 0, 1
 #: LightGBM reads values no further from zero than this as zero.
 _ZERO_BAND = float(np.float32(1e-35))
+_SCALES: dict[str, Scale] = {
+    **dict.fromkeys(["binary sigmoid:1", "cross_entropy"], "log-odds"),
+    **dict.fromkeys(["poisson", "gamma", "tweedie"], "log of the prediction"),
+    **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile", "mape"], "prediction"),
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -120,6 +125,8 @@ def read_text(text: str) -> LightGBMModel:
         names=None if names == tuple(f"Column_{j}" for j in range(len(names))) else names,
         task="classification" if n_classes > 1 else None if objective == "custom" else "regression",
         classes=np.arange(n_classes) if n_classes > 1 else None,
+        # A random forest's raw score is the sum of its trees, and a custom objective has no name.
+        scale="score" if "average_output" in header else _SCALES.get(header.get("objective", ""), "score"),
         n_splits=(nodes.tree_sizes // 2).astype(np.int32),
         frame_levels=(json.loads(stored[1]) if stored else None) or [],
         categorical=[

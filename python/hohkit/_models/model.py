@@ -15,6 +15,8 @@ from hohkit._data.columns.frames import as_matrix, is_frame
 from .binding import rebind, require_known_levels
 
 Task = Literal["classification", "regression"]
+#: What a model's raw output is. A score has no better name, as one class's part in a softmax has not.
+Scale = Literal["probability", "log-odds", "prediction", "log of the prediction", "risk", "score"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -31,6 +33,9 @@ class Model:
     why_no_outputs: str = ""
     #: The one output is the probability of the second of two classes.
     gives_two_shares: bool = False
+    scale: Scale = "score"
+    #: For several outputs that have names and are not `classes`.
+    output_names: tuple[Hashable, ...] | None = None
 
     def with_outputs(self, read: Callable[[_core.Trees], _core.Outputs]) -> Self:
         """A model whose values cannot be read is still good for its splits."""
@@ -76,11 +81,14 @@ class OwnModel(Model):
     def of(cls, estimator: Any, trees: _core.Trees, schema: Schema, outputs: _core.Outputs) -> Self:
         classes = getattr(estimator, "classes_", None)
         tasks: dict[str, Task] = {"classifier": "classification", "regressor": "regression"}
+        task = tasks.get(estimator.__sklearn_tags__().estimator_type)
+        is_survival = hasattr(estimator, "predict_risk")
         return cls(
             trees=trees,
             schema=schema,
             names=schema.names if schema.named else None,
-            task=tasks.get(estimator.__sklearn_tags__().estimator_type),
+            task=task,
+            scale="risk" if is_survival else "prediction" if classes is None else "probability",
             classes=classes,
             outputs=outputs,
             gives_two_shares=classes is not None and len(classes) == 2,

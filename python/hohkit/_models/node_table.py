@@ -139,11 +139,23 @@ def read(nodes: Any) -> TableModel:
         labels=table["node"].to_numpy(),
         starts=starts_of(sizes),
         knows_missing=missing_right is not None,
+        scale="probability" if _holds_shares(table[~inner]) else "score",
+        output_names=tuple(name.removeprefix("value_") for name in _value_columns(table)),
     ).with_outputs(partial(_outputs, table, inner))
 
 
+def _value_columns(table: pd.DataFrame) -> list[str]:
+    return ["value"] if "value" in table else [name for name in table if name.startswith("value_")]
+
+
+def _holds_shares(leaves: pd.DataFrame) -> bool:
+    """Whether its outputs are the shares of classes, of which every tree gives an equal part."""
+    columns = [_numbers(leaves[name]) for name in _value_columns(leaves)]
+    return len(columns) > 1 and np.allclose(np.sum(columns, axis=0) * leaves["tree"].nunique(), 1)
+
+
 def _outputs(table: pd.DataFrame, inner: np.ndarray, trees: _core.Trees) -> _core.Outputs:
-    names = ["value"] if "value" in table else [name for name in table if name.startswith("value_")]
+    names = _value_columns(table)
     if not names:
         raise ValueError("its node table has no column 'value'")
     values = np.column_stack([np.where(inner, 0, _numbers(table[name])) for name in names])

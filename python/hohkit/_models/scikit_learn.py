@@ -12,7 +12,16 @@ from sklearn.tree import BaseDecisionTree
 
 from .model import Model
 from .nodes import Nodes, bits_of, float32_limit, starts_of
-from .scikit_learn_values import ADABOOST, BAGGING, GRADIENT_BOOSTING, HISTOGRAM, gives_two_shares, outputs_of
+from .scikit_learn_values import (
+    ADABOOST,
+    BAGGING,
+    GRADIENT_BOOSTING,
+    HISTOGRAM,
+    gives_two_shares,
+    output_names_of,
+    outputs_of,
+    scale_of,
+)
 
 _COLLECTIONS = (
     *ADABOOST,
@@ -33,6 +42,8 @@ def read(model: Any) -> Model:
         trees=nodes.build(model.n_features_in_),
         levels=_levels(model),
         gives_two_shares=gives_two_shares(model),
+        scale=scale_of(model),
+        output_names=output_names_of(model),
         **description_of(model),
     ).with_outputs(partial(outputs_of, model))
 

@@ -13,6 +13,7 @@ from sklearn.tree import BaseDecisionTree
 
 from hohkit import _core
 
+from .model import Scale
 from .values import LeafValues
 
 ADABOOST = (ensemble.AdaBoostClassifier, ensemble.AdaBoostRegressor)
@@ -47,6 +48,22 @@ def gives_two_shares(model: Any) -> bool:
     return (
         is_classifier(model) and not is_boosted and np.shape(model.n_classes_) == () and model.n_classes_ == 2
     )
+
+
+def scale_of(model: Any) -> Scale:
+    loss = getattr(model, "loss", None)
+    if not is_classifier(model):
+        return "log of the prediction" if loss in ("poisson", "gamma") else "prediction"
+    if not isinstance(model, ADABOOST + GRADIENT_BOOSTING + HISTOGRAM):
+        return "probability"
+    return "log-odds" if loss == "log_loss" and len(model.classes_) == 2 else "score"
+
+
+def output_names_of(model: Any) -> tuple[tuple[int, Any], ...] | None:
+    """For several responses with classes, the response's position and the class."""
+    if not isinstance(classes := getattr(model, "classes_", None), list):
+        return None
+    return tuple((at, label) for at, labels in enumerate(classes) for label in labels.tolist())
 
 
 def outputs_of(model: Any, trees: _core.Trees) -> _core.Outputs:

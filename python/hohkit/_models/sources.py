@@ -1,6 +1,7 @@
 """Finds the reader for a model, looking through the estimators that only wrap one."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -33,12 +34,12 @@ def _read_estimator(estimator: Any) -> tuple[list[Any], Model]:
     # Saved models and node tables are read without the wait for scikit-learn.
     from . import scikit_learn, wrappers
 
-    steps, model = wrappers.unwrap(estimator)
+    steps, model, is_transformed = wrappers.unwrap(estimator)
     if hasattr(model, "flat_model"):
-        return steps, model.flat_model()
-    if isinstance(model, scikit_learn.SUPPORTED):
-        return steps, scikit_learn.read(model)
-    return steps, _read_booster(model)
+        flat = model.flat_model()
+    else:
+        flat = scikit_learn.read(model) if isinstance(model, scikit_learn.SUPPORTED) else _read_booster(model)
+    return steps, replace(flat, scale="score") if is_transformed else flat
 
 
 def _read_booster(model: Any) -> Model:

@@ -14,9 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 from .steps import flattened, require_readable
 
 
-def unwrap(estimator: Any) -> tuple[list[Any], Any]:
-    """The transformers that rows pass, in order, and the model that they then reach."""
+def unwrap(estimator: Any) -> tuple[list[Any], Any, bool]:
+    """The transformers that rows pass, the model that they reach, and if its response was transformed."""
     steps: list[Any] = []
+    is_transformed = False
     while True:
         if isinstance(estimator, Pipeline):
             steps += [part for _, step in estimator.steps[:-1] for part in flattened(step)]
@@ -25,13 +26,14 @@ def unwrap(estimator: Any) -> tuple[list[Any], Any]:
         _require_fitted(estimator)
         if isinstance(estimator, RFE):
             steps.append(estimator)
+        is_transformed |= isinstance(estimator, TransformedTargetRegressor)
         inner = _inner(estimator)
         if inner is None:
             break
         estimator = inner
     for step in steps:
         require_readable(step)
-    return steps, estimator
+    return steps, estimator, is_transformed
 
 
 def _inner(estimator: Any) -> Any:

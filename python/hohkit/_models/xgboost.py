@@ -17,7 +17,7 @@ from hohkit._data.columns import Columns, ColumnType
 from . import ubjson
 from .model import Model, as_numbers, as_table, level_columns, select_columns, with_numbers_changed
 from .nodes import Nodes, float32_limit, starts_of
-from .xgboost_values import outputs_of
+from .xgboost_values import outputs_of, scale_of
 
 # Zero in single precision, and so to every threshold, but not to the test for missing values.
 _STORED_ZERO = 1e-300
@@ -133,6 +133,7 @@ def _read(learner: dict[str, Any], stop_at_best: bool) -> XGBoostModel:
         names=tuple(learner.get("feature_names", ())) or None,
         task="classification" if n_classes else "regression",
         classes=np.arange(n_classes) if n_classes else None,
+        scale=scale_of(learner["objective"]["name"]),
         encoders={
             j: stored[j] if stored else {}
             for j, kind in enumerate(learner.get("feature_types", ()))

@@ -6,6 +6,7 @@ import numpy as np
 
 from hohkit import _core
 
+from .model import Scale
 from .values import LeafValues
 
 # The base score is stored on the scale of the response, and each objective has its link to the margin.
@@ -17,6 +18,14 @@ _IDENTITY = {
     *("reg:absoluteerror", "reg:linear", "reg:pseudohubererror", "reg:quantileerror"),
     *("reg:squarederror", "reg:squaredlogerror"),
 }
+
+
+def scale_of(objective: str) -> Scale:
+    if objective in _LOGIT | {"binary:logitraw"}:
+        return "log-odds"
+    if objective in _LOG:
+        return "log of the prediction"
+    return "prediction" if objective.startswith("reg:") else "score"
 
 
 def outputs_of(learner: dict[str, Any], trees: _core.Trees) -> _core.Outputs:

@@ -77,6 +77,11 @@ impl Outputs {
         self.outputs.median_weights.clone()
     }
 
+    #[getter]
+    fn has_cover(&self) -> bool {
+        self.outputs.leaves.iter().all(|leaves| !leaves.cover().is_empty())
+    }
+
     /// Rows by outputs. `trees` are its own, or the same with their splits rewritten for `columns`.
     fn predict<'py>(
         &self,

@@ -45,6 +45,14 @@ KINDS = {
     "forest_classifier": "_trees.forest.estimators:ConditionalForestClassifier",
     "forest_regressor": "_trees.forest.estimators:ConditionalForestRegressor",
     "forest_recipe": "_trees.forest.builder:ForestBuilder",
+    # Shapley values
+    "shapley_values": "_shapley.result:ShapleyValues",
+    "shapley_attribution": "_shapley.attribution:Attribution",
+    "shapley_digest": "_shapley.attribution:Digest",
+    "shapley_rows": "_shapley.rows:Rows",
+    "shapley_subject": "_shapley.compute:Subject",
+    "shapley_target": "_shapley.target:Target",
+    "local_effect_curve": "_shapley.effects:Curve",
     # Explanations
     "explanation": "_explain.explanation:Explanation",
     "decision_selection": "_explain.selection:Selection",
@@ -107,6 +115,7 @@ ROWS = frozenset(
         "site_rows",
         "evaluation_rows",
         "leaf_rows",
+        "shapley_rows",
         "core_candidates",
     }
 )

@@ -172,7 +172,7 @@ impl Planner {
 
             let mut earlier = above;
             match fixed {
-                // A row that is on the path although no unknown feature could lead there has a known one.
+                // With no other way to have got here, the feature is certain to be known.
                 Some((feature, true)) if feature == split.feature => earlier.share = 0.0,
                 Some((feature, false)) if feature == split.feature => pulls = [0.0; 2],
                 _ => {}
