@@ -88,15 +88,17 @@ def write_text(text: str, path: PathLike) -> None:
         scratch.write_text(text, encoding="utf-8", errors="replace")
 
 
-def write_csv(table: pd.DataFrame, path: PathLike) -> None:
-    """Write a table for a spreadsheet. Text that it would run as a formula gets a leading apostrophe."""
+def as_spreadsheet_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def as_text(cell: object) -> object:
         return (
             f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
         )
 
+    return table.astype(object).map(as_text).rename(columns=as_text)
+
+
+def write_csv(table: pd.DataFrame, path: PathLike) -> None:
     with written_whole(path) as scratch:
-        table.astype(object).map(as_text).rename(columns=as_text).to_csv(
-            scratch, index=False, encoding="utf-8-sig", errors="replace"
-        )
+        as_spreadsheet_text(table).to_csv(scratch, index=False, encoding="utf-8-sig", errors="replace")

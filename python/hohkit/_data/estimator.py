@@ -26,6 +26,11 @@ class TableEstimator(Saved, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.target_tags.required = True
         return tags
 
+    @property
+    def schema_(self) -> Schema:
+        """The names and types of the training columns."""
+        return self._schema
+
     def _training_columns(self, X: Any, y: Any) -> Columns:
         if y is None:
             raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")

@@ -107,6 +107,12 @@ def read_table(
     return reading.table
 
 
+def holds_only_abundances(path: Path) -> bool:
+    """Whether it is a profiler's folder or file, which only `read_abundance` reads."""
+    suffixes = {suffix.lower() for suffix in path.suffixes}
+    return bool(suffixes & {".biom", ".qza", ".shared"}) or (path.is_dir() and suffixes.isdisjoint(_PARQUET))
+
+
 def read_leniently(path: Path, *, text: Any = (), **given: Any) -> Reading:
     """Takes the options of `read_table`."""
     options = options_of(**given)

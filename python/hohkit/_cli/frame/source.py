@@ -7,11 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from hohkit._io import UnclearColumnsError, read_leniently
+from hohkit._io import UnclearColumnsError, holds_only_abundances, read_leniently
 
 from .request import ROLE, Request
-
-_ABUNDANCE_SUFFIXES = {".biom", ".qza", ".shared"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +30,7 @@ class Source:
 
 
 def holds_abundances(request: Request) -> bool:
-    suffixes = map(str.lower, request.file.suffixes)
-    return bool(request.abundance or request.file.is_dir() or _ABUNDANCE_SUFFIXES.intersection(suffixes))
+    return bool(request.abundance) or holds_only_abundances(request.file)
 
 
 def read_source(request: Request) -> Source:

@@ -1,0 +1,52 @@
+"""The model within something that was saved, and its predictions as a table."""
+
+import warnings
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def model_in(saved: Any) -> Any:
+    """What predicts: the thing itself, the model that it explains or evaluates, or a comparison's best."""
+    if (model := getattr(saved, "model", None)) is not None:
+        return model
+    if hasattr(saved, "best") and hasattr(saved, "models"):
+        if not saved.models:
+            raise ValueError("This comparison holds no model. An archive keeps only hohkit's own learners.")
+        name, model = next(iter(saved.models.items()))
+        if name != saved.best:
+            warnings.warn(
+                f"The archive lacks the best learner, {saved.best}, so {name} predicts.", stacklevel=2
+            )
+        return model
+    if not hasattr(saved, "predict"):
+        raise ValueError(f"The file holds a {type(saved).__name__}, which predicts nothing.")
+    return saved
+
+
+def columns_of(model: Any) -> list[Hashable] | None:
+    """The columns that it needs, or None if it goes by position or picks them itself."""
+    names = getattr(model, "feature_names_in_", getattr(model, "feature_names", None))
+    return None if names is None else list(names)
+
+
+def predictions(model: Any, table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of the table's: `prediction`, and for classes the chance of each."""
+    predicted = model.predict(table)
+    if isinstance(predicted, pd.DataFrame):
+        return predicted.reset_index(drop=True)
+    if predicted.ndim == 2:
+        classes = getattr(model, "classes", None)
+        names = range(1, predicted.shape[1] + 1) if classes is None else classes
+        return pd.DataFrame(predicted, columns=[f"output_{name}" for name in names])
+    found = pd.DataFrame({"prediction": predicted})
+    if (classes := getattr(model, "classes_", None)) is not None:
+        chances = model.predict_proba(table)
+        return found.assign(
+            **{f"chance_{name}": chances[:, at] for at, name in enumerate(np.asarray(classes))}
+        )
+    if getattr(model, "positive", None) is not None:
+        return found.assign(**{f"chance_{model.positive}": model.predict_proba(table)[:, 1]})
+    return found
