@@ -181,3 +181,12 @@ def test_an_excluded_column_may_be_unreadable(run):
     Path("t.csv").write_text("y,x,mass\n0,1,2.5\n1,2,lost\n1,3,3.5\n")
     assert "'lost'" in run("--response=y").stderr
     assert run("--response=y", "--exclude=mass").exit_code == 0
+
+
+def test_a_message_of_the_library_names_the_commands_flag(hohkit_command, tmp_path):
+    (tmp_path / "t.csv").write_text(
+        "Response,decimal=\n" + "".join(f"S,0{day}/02/2024\n" for day in range(1, 9))
+    )
+    message = hohkit_command("hoh", "t.csv").stderr
+    assert "--date-order" in message
+    assert "'decimal='" in message

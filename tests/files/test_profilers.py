@@ -69,7 +69,7 @@ def test_each_taxon_includes_its_descendants_or_not(tmp_path):
     genera = read_abundance(tmp_path / "t.csv", ranks="genus", relative=False)
     np.testing.assert_array_equal(genera.T, [a + b, c + rest, d + rest])
     np.testing.assert_allclose(read_abundance(tmp_path / "t.csv", ranks="genus").sum(axis=1), 1)
-    assert "--not-nested" in genera.notes[0]
+    assert "nested=False" in genera.notes[0]
     flat = read_abundance(tmp_path / "t.csv", ranks="genus", relative=False, nested=False)
     np.testing.assert_array_equal(flat["g__A"], 2 * (a + b))
 

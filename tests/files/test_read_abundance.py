@@ -79,7 +79,7 @@ def test_metadata_joins_by_identifier_and_only_named_columns_are_predictors(save
 
 def test_the_options_that_a_message_names_reach_the_metadata(saved):
     metadata = saved("id;mass;ward\n007;1.200;01\n010;35;02\n", "samples.csv")
-    with pytest.raises(ValueError, match="--decimal"):
+    with pytest.raises(ValueError, match="decimal="):
         read_abundance(saved(SAVED["rows"]), metadata, columns="mass")
     with pytest.warns(UserWarning, match="'mass' is unclear"):
         assert read_abundance(saved(SAVED["rows"]), metadata).metadata["mass"].tolist() == ["1.200", "35"]
@@ -92,14 +92,14 @@ def test_the_options_that_a_message_names_reach_the_metadata(saved):
     [
         (SAVED["rows"], "id,age\n007,1\n007,2\n010,3\n", "duplicate rows for the samples '007'"),
         (SAVED["rows"], "id,age\nx,1\ny,2\n", "No sample matches"),
-        ("g__A,g__B\n1,2\n3,4\n", "age,sex\n50,f\n60,m\n", "--same-order"),
-        ("name,a,b\nx,1,2\ny,3,4\n", None, "--taxa-in"),
-        ("taxon,a,b\nx,1,ND\ny,3,4\n", None, "Column 'b'.*--zero"),
-        ("sample,g__A,g__B\nx,1,ND\ny,3,4\n", None, "Column 'g__B'.*--zero"),
+        ("g__A,g__B\n1,2\n3,4\n", "age,sex\n50,f\n60,m\n", "same_order="),
+        ("name,a,b\nx,1,2\ny,3,4\n", None, "taxa_in="),
+        ("taxon,a,b\nx,1,ND\ny,3,4\n", None, "Column 'b'.*zero="),
+        ("sample,g__A,g__B\nx,1,ND\ny,3,4\n", None, "Column 'g__B'.*zero="),
         ("taxon,a,b\nx,1,\ny,3,4\n", None, "'x' in sample 'b' is missing"),
-        ("sample,Oak,Ash\nx,1,ND\ny,3,ND\n", None, "Column 'Ash'.*--zero"),
+        ("sample,Oak,Ash\nx,1,ND\ny,3,ND\n", None, "Column 'Ash'.*zero="),
         ("taxon,a,a\nx,1,2\ny,3,4\n", None, "duplicate"),
-        ("taxon,1,2,3\nx,1,2,3\n", "cage,tag\n1,3\n2,1\n3,2\n", "'cage', 'tag'.*--sample-column"),
+        ("taxon,1,2,3\nx,1,2,3\n", "cage,tag\n1,3\n2,1\n3,2\n", "'cage', 'tag'.*sample_column="),
         ("taxon,1,2\nx,1,2\n", ",sample_id\n1,B\n2,A\n", "'sample_id' holds 'B', 'A'"),
         ("label\tGroup\tnumOtus\tOtu1\n0.01\ta\t1\t3\n0.03\ta\t1\t3\n", None, "'0.01', '0.03'"),
         ("taxon,a,b\nx,1,-2\ny,3,4\n", None, "'x' in sample 'b' is -2"),
@@ -194,7 +194,7 @@ def test_row_numbers_never_win_the_join(saved, heading, counter):
     samples = pd.DataFrame({counter: range(1, 21), "twice": tubes * 2, heading: tubes})
     metadata = saved(samples.to_csv(index=False), "samples.csv")
     assert read_abundance(taxa, metadata).metadata["twice"].to_dict() == {str(n): 2 * n for n in range(3, 21)}
-    with pytest.raises(ValueError, match=f"--same-order does not hold.*{heading}"):
+    with pytest.raises(ValueError, match=f"same_order=True does not hold.*{heading}"):
         read_abundance(taxa, metadata, same_order=True)
 
 

@@ -84,7 +84,7 @@ def test_several_sheets_need_a_choice(tmp_path):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         CLEAN.to_excel(book, sheet_name="2021", index=False)
         CLEAN.head(2).to_excel(book, sheet_name="2022", index=False)
-    with pytest.raises(ValueError, match=r"'2021', '2022'.*--sheet"):
+    with pytest.raises(ValueError, match=r"'2021', '2022'.*sheet="):
         read_table(tmp_path / "book.xlsx")
     assert len(read_table(tmp_path / "book.xlsx", sheet="2022")) == 2
 
@@ -94,21 +94,21 @@ def test_several_sheets_need_a_choice(tmp_path):
     [
         (
             "a,b\n01/02/2024,1\n03/04/2024,2\n",
-            "--date-order",
+            "date_order=",
             {"date_order": "dmy"},
             pd.Timestamp(2024, 2, 1),
         ),
-        ("a;b\n1.234;1\n5.678;2\n", "--decimal", {"decimal": ","}, 1234),
-        ("a;b, dry, g\n1,5;2,5\n3,25;4,5\n", "--separator", {"separator": ";"}, 1.5),
-        ("a\tb\n1.200\t1\n35\t2\n", "--decimal", {"decimal": ","}, 1200),
-        ("a\tb\n1,234\t1\n5,678\t2\n", "--decimal", {"decimal": ","}, 1.234),
-        ("a,b\n1.5,1\n2.5,2\nlost,3\n", "--missing", {"missing": "lost"}, 1.5),
-        ("a,b\nND,1\n2.5,2\nND,3\n", "--zero", {"zero": "ND"}, 0),
-        ("a,b\n1,1\nnone,2\n" + "2,1\n" * 20, "--missing", {"missing": "none"}, 1),
-        ("a,b\n1,1\n(12),2\n3,3\n", "--text", {"text": "a"}, "1"),
-        ("a,b\n1,1\n12-,2\n3,3\n", "--text", {"text": "a"}, "1"),
-        ("a;b\n" + "35;1\n" * 200 + "1.200;2\n", "--decimal", {"decimal": ","}, 35),
-        ("a,b\n01,1\n02,2\n3b,3\n", "--text", {"text": "a"}, "01"),
+        ("a;b\n1.234;1\n5.678;2\n", "decimal=", {"decimal": ","}, 1234),
+        ("a;b, dry, g\n1,5;2,5\n3,25;4,5\n", "separator=", {"separator": ";"}, 1.5),
+        ("a\tb\n1.200\t1\n35\t2\n", "decimal=", {"decimal": ","}, 1200),
+        ("a\tb\n1,234\t1\n5,678\t2\n", "decimal=", {"decimal": ","}, 1.234),
+        ("a,b\n1.5,1\n2.5,2\nlost,3\n", "missing=", {"missing": "lost"}, 1.5),
+        ("a,b\nND,1\n2.5,2\nND,3\n", "zero=", {"zero": "ND"}, 0),
+        ("a,b\n1,1\nnone,2\n" + "2,1\n" * 20, "missing=", {"missing": "none"}, 1),
+        ("a,b\n1,1\n(12),2\n3,3\n", "text=", {"text": "a"}, "1"),
+        ("a,b\n1,1\n12-,2\n3,3\n", "text=", {"text": "a"}, "1"),
+        ("a;b\n" + "35;1\n" * 200 + "1.200;2\n", "decimal=", {"decimal": ","}, 35),
+        ("a,b\n01,1\n02,2\n3b,3\n", "text=", {"text": "a"}, "01"),
     ],
 )
 def test_ambiguity_names_the_option_that_settles_it(read, text, flag, options, first):
@@ -247,7 +247,7 @@ def test_true_quotations_stay_whole(read, separator):
 
 def test_one_message_names_every_unclear_column(read):
     text = "a,b,c,note,note\n1,1,01/02/2024,x,y\n2,ND,03/04/2024,x,y\nlost,3,03/04/2024,x,y\n"
-    with pytest.raises(ValueError, match=r"(?s)'a'.*'lost'.*'b'.*'ND'.*'c'.*--date-order.*duplicate"):
+    with pytest.raises(ValueError, match=r"(?s)'a'.*'lost'.*'b'.*'ND'.*'c'.*date_order=.*duplicate"):
         read(text)
     with pytest.warns(UserWarning, match="is unclear"):
         table = read(text, strict=False)

@@ -186,7 +186,7 @@ def _summarised(
     if clades.n_inclusive and nested is None:
         notes.append(
             f"{clades.n_inclusive:,} of the taxa include their listed descendants, which are counted once. "
-            "If they hold only the rest, use --not-nested."
+            "If they hold only the rest, use nested=False."
         )
     is_part = humann.parts(names)
     totals = clades.totals(~is_part)
@@ -203,13 +203,15 @@ def _summarised(
         values, lineages = clades.summed(chosen)
         names, wanted = column_names(lineages), np.ones(len(lineages), bool)
     elif repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"The taxa {listing(repeated, 3)} are listed twice. Sum them to a rank with --rank.")
+        raise ValueError(f"The taxa {listing(repeated, 3)} are listed twice. Sum them to a rank with ranks=.")
     if not wanted.all():
-        notes.append(f"Left out {is_part.sum():,} parts by taxon of HUMAnN's totals. --rank none keeps them.")
+        notes.append(
+            f"Left out {is_part.sum():,} parts by taxon of HUMAnN's totals. ranks= with 'none' keeps them."
+        )
 
     prevalence = np.asarray((values > 0).sum(axis=0)).ravel() / len(samples)
     if not len(common := np.flatnonzero(wanted & (prevalence >= min_prevalence))):
-        raise ValueError(f"No taxon is found in {min_prevalence:.0%} of the samples. Lower --min-prevalence.")
+        raise ValueError(f"No taxon is found in {min_prevalence:.0%} of the samples. Lower min_prevalence=.")
     values = _dense(values[:, common])
     if unit:
         values = values / np.where(totals > 0, totals, 1)[:, None]
@@ -234,7 +236,7 @@ def _chosen_ranks(ranks: list[str], lineages: list[Lineage]) -> list[str]:
     for rank in ranks:
         require_known(rank, RANKS, "rank")
     if ranks and not any(lineages):
-        raise ValueError("Summing to a rank needs lineages. Give them with --taxonomy.")
+        raise ValueError("Summing to a rank needs lineages. Give them with taxonomy=.")
     return list(dict.fromkeys(ranks))
 
 
@@ -263,8 +265,8 @@ def _unit_to_divide(profiles: Profiles, totals: np.ndarray, relative: bool | Non
         return "Values with a fixed sum"
     raise ValueError(
         f"The abundances reach {most:,.6g}, and are neither read counts nor percentages. If only their "
-        "proportions within a sample matter, use --relative (relative=True). If they are amounts, such as "
-        "gene copies or biomass, keep them with --counts (relative=False)."
+        "proportions within a sample matter, use relative=True. If they are amounts, such as "
+        "gene copies or biomass, keep them with relative=False."
     )
 
 
@@ -278,6 +280,6 @@ def _dense(values: Any) -> np.ndarray:
     if values.shape[0] * values.shape[1] > _MOST_DENSE_CELLS:
         raise ValueError(
             f"{values.shape[0]:,} samples by {values.shape[1]:,} taxa are more than "
-            f"{_MOST_DENSE_CELLS:,} cells. Reduce the taxa with --rank or --min-prevalence."
+            f"{_MOST_DENSE_CELLS:,} cells. Reduce the taxa with ranks= or min_prevalence=."
         )
     return values.toarray()

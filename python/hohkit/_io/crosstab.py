@@ -86,7 +86,7 @@ def _require_clear(reading: Reading, names: Collection[str], words: Collection[s
     for name in (name for name in words if name in names and name not in reasons):
         cells = reading.table[name].dropna().astype(str).unique().tolist()
         if _is_feature(name) or (cells and all(map(is_missing, cells))):
-            reasons[name] = f"It holds {listing(cells, 3) or 'nothing'}, and no abundances. See --zero."
+            reasons[name] = f"It holds {listing(cells, 3) or 'nothing'}, and no abundances. See zero=."
     if unclear := {name: reason for name, reason in reasons.items() if name in names}:
         raise UnclearColumnsError(unclear)
 
@@ -150,7 +150,7 @@ def _side_of_taxa(
     for in_rows, in_columns in clues:
         if bool(in_rows) != bool(in_columns):
             return "rows" if in_rows else "columns"
-    raise ValueError("Its taxa could be in the rows or in the columns. Say which with --taxa-in.")
+    raise ValueError("Its taxa could be in the rows or in the columns. Say which with taxa_in=.")
 
 
 def _are_shares(totals: np.ndarray) -> bool:

@@ -51,7 +51,7 @@ def as_dates(cells: list[str], order: str | None) -> Any:
     spelled = [_year_first(part, order, last) for part in parts]
     dates = pd.to_datetime(spelled, format="mixed", errors="coerce", utc=any(map(_ZONE.search, spelled)))
     if dates.isna().any():
-        raise ValueError(f"{cells[int(dates.isna().argmax())]!r} is no date. See --date-order.")
+        raise ValueError(f"{cells[int(dates.isna().argmax())]!r} is no date. See date_order=.")
     return dates.array
 
 
@@ -61,7 +61,7 @@ def _order_of(dates: dict[str, dict[str, str]]) -> str:
     unclear = next((cell for cell, part in dates.items() if int(part["one"]) != int(part["two"])), None)
     if not fitting or (len(fitting) == 2 and unclear and "." not in unclear[:3]):
         raise ValueError(
-            f"The date {unclear!r} could have its day or month first. Say which with --date-order."
+            f"The date {unclear!r} could have its day or month first. Say which with date_order=."
         )
     return fitting[0]
 

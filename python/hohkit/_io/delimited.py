@@ -44,7 +44,7 @@ def read_delimited(text: str, options: Options) -> Cells:
     rows, starts = _first_rows(text, mark, options.header_row or 0)
     layout = find_layout(rows, options.header_row)
     if not separator and ";" in "".join(layout.names) and any(map(_CUT_NUMBERS.fullmatch, layout.head[0])):
-        raise ValueError("Commas or semicolons could separate its cells. Choose with --separator.")
+        raise ValueError("Commas or semicolons could separate its cells. Choose with separator=.")
     body = _without_footer(text[starts[layout.first] :], mark, len(layout.names))
     if layout.comment and "#" in body:
         body = layout.comment.sub("", body)
@@ -73,7 +73,7 @@ def _separator_of(text: str) -> str:
 
     dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=[",", ";"])
     if dialect is None or not dialect.delimiter:
-        raise ValueError("It is unclear what separates its cells. Name the mark with --separator.")
+        raise ValueError("It is unclear what separates its cells. Name the mark with separator=.")
     return dialect.delimiter
 
 
@@ -172,7 +172,7 @@ def _split(body: str, separator: str, layout: Layout, conventions: Conventions) 
 def _too_many_cells(row: int, width: int, separator: str) -> str:
     return (
         f"Row {row} has more cells than the {width} column names. Put quotation marks around cells that "
-        f"hold {separator!r}, or use --separator or --header-row."
+        f"hold {separator!r}, or use separator= or header_row=."
     )
 
 

@@ -24,8 +24,8 @@ class UnclearColumnsError(ValueError):
             ).append(name)
         lines = [f"Column {listing(names, _MOST_NAMES)}: {reason}" for reason, names in alike.items()]
         advice = (
-            "Correct the file, name what means a missing value with --missing, read a column as categories "
-            "with --text, or leave it out with --exclude (in Python, strict=False keeps it as text)."
+            "Correct the file, name what means a missing value with missing=, read a column as categories "
+            "with text=, or keep it out of the way with strict=False."
         )
         return (" " if len(lines) == 1 else "\n").join([f"Cannot read {self.file}.", *lines, advice])
 

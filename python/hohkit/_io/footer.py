@@ -8,7 +8,7 @@ from itertools import pairwise
 from hohkit._base.checks import listing
 
 from .layout import HEAD_ROWS, LOOKED_AT
-from .values import is_missing, is_number, tidy
+from .values import is_missing, is_number, trimmed
 
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"[#*†‡]+ ?[^\W\d]|(notes?|sources?|legend|abbreviations)\b ?[:.]", re.IGNORECASE)
@@ -19,7 +19,7 @@ def footer_length(upwards: Iterable[list[str]], width: int, count: Callable[[str
     skipped: list[str] = []
     length = 0
     for row, above in pairwise(upwards):
-        if cells := [cell for cell in map(tidy, row[:LOOKED_AT]) if cell]:
+        if cells := [cell for cell in map(trimmed, row[:LOOKED_AT]) if cell]:
             set_apart = len(row) == 1 or not "".join(above).strip()
             # As a level, such as a kind of cover, "Total" would also stand in other rows.
             is_total = _is_total(cells) and count(cells[0]) <= 1

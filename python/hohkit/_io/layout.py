@@ -71,12 +71,12 @@ def _found_header(rows: list[list[str]], filled: list[int], spans: Sequence[rang
     # Years or positions can be names, but only at the very top.
     if all(map(is_number, rows[header])) and not (header == filled[0] and "".join(rows[header]).isdigit()):
         raise ValueError(
-            f"Row {header + 1} holds numbers where column names should be. Use --separator or --header-row."
+            f"Row {header + 1} holds numbers where column names should be. Use separator= or header_row=."
         )
     if above := [rows[n] for n in filled if n < header and not _is_comment(rows[n])]:
         warnings.warn(
             f"Took row {header + 1} as the column names, and skipped what stands above it: "
-            f"{listing([next(filter(None, row))[:60] for row in above], 2)}. --header-row names another row.",
+            f"{listing([next(filter(None, row))[:60] for row in above], 2)}. header_row= names another row.",
             stacklevel=2,
         )
     return header

@@ -69,9 +69,9 @@ class Metadata:
         if moved and all(map(len, moved.values())):
             name, (row, *_) = next(iter(moved.items()))
             raise ValueError(
-                f"--same-order does not hold: sample {row + 1} is {samples[row]!r}, but column {name!r} of "
-                f"the metadata has {self.written[name].iloc[row]!r} there. Leave the option out to join by "
-                "identifier."
+                f"same_order=True does not hold: sample {row + 1} is {samples[row]!r}, but column {name!r} "
+                f"of the metadata has {self.written[name].iloc[row]!r} there. Leave the option out to join "
+                "by identifier."
             )
         return self.table.set_axis(samples)
 
@@ -80,20 +80,20 @@ class Metadata:
         if isinstance(samples, pd.RangeIndex):
             raise ValueError(
                 "The abundance table has no sample identifiers. If the metadata has the same rows in the "
-                "same order, say so with --same-order."
+                "same order, say so with same_order=True."
             )
         if not (matches := self._matches(samples, column)):
             column = column or next(filter(SAMPLE_HEADING.fullmatch, map(str, self.table)), None)
             shown = self.written[column] if column else self.written.iloc[:, 0]
             raise ValueError(
                 f"No sample matches the metadata. The samples are {listing(samples, 3)}, and column "
-                f"{shown.name!r} holds {listing(shown, 3)}. --sample-column names another column."
+                f"{shown.name!r} holds {listing(shown, 3)}. sample_column= names another column."
             )
         column, at = max(matches.items(), key=lambda match: (match[1] >= 0).sum())
         if any(((other >= 0) & (other != at)).any() for other in matches.values()):
             raise ValueError(
                 f"The samples could be matched by each of the metadata's columns {listing(matches)}, with "
-                "different results. Choose one with --sample-column."
+                "different results. Choose one with sample_column=."
             )
         names, rows = self.written[column], np.flatnonzero(at >= 0)
         if len(repeated := names.iloc[rows][pd.Index(at[rows]).duplicated()].unique()):

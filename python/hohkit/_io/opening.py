@@ -58,7 +58,7 @@ def decoded(raw: bytes, encoding: str | None) -> str:
     try:
         text = raw.decode(encoding) if encoding else _detected(raw)
     except (UnicodeError, LookupError) as error:
-        raise ValueError(f"It cannot be decoded ({error}). Name its encoding with --encoding.") from None
+        raise ValueError(f"It cannot be decoded ({error}). Name its encoding with encoding=.") from None
     text = text.removeprefix("\ufeff").replace("\0", "")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
@@ -75,6 +75,6 @@ def _detected(raw: bytes) -> str:
         raise ValueError("It is not text. Save it as CSV, TSV, Excel or Parquet, with the matching suffix.")
     if not encoding.lower().startswith("utf"):
         warnings.warn(
-            f"Read as {encoding}. If letters look wrong, name another with --encoding.", stacklevel=2
+            f"Read as {encoding}. If letters look wrong, name another with encoding=.", stacklevel=2
         )
     return raw.decode(encoding)

@@ -20,7 +20,7 @@ from .delimited import read_delimited
 from .errors import UnclearColumnsError, naming
 from .layout import Layout
 from .opening import decoded, unpacked
-from .values import INSDC, MISSING, Conventions, as_written, tidy
+from .values import INSDC, MISSING, Conventions, as_written, trimmed
 from .workbook import WORKBOOKS, read_workbook
 
 _PARQUET = (".parquet", ".pq")
@@ -55,8 +55,7 @@ def read_table(
 ) -> pd.DataFrame:
     """Read a table as people save it: CSV or TSV (also packed), a workbook, or Parquet.
 
-    The options are needed only where a file is ambiguous, and the error then names the one to use. It does
-    so in the command line's spelling: `--date-order` is `date_order`.
+    The options are needed only where a file is ambiguous, and the error then names the one to use.
 
     Parameters
     ----------
@@ -160,7 +159,7 @@ def settled(cells: Cells, text: list[str | int]) -> Reading:
             unclear[names[j]], typed = str(error), conventions.text(column, MISSING)
         table.isetitem(j, typed)
     for heading, columns in twins.items():
-        reason = f"The file has duplicate column names: {heading!r}. Rename them, or see --header-row."
+        reason = f"The file has duplicate column names: {heading!r}. Rename them, or see header_row=."
         unclear |= dict.fromkeys(columns, reason)
     table.columns = pd.Index(names)
     if blank := [
@@ -212,7 +211,9 @@ def _typed(name: str, column: pd.Series, j: int, cells: Cells) -> pd.Series:
 
 
 def _column_names(header: list[str]) -> tuple[list[str], dict[str, list[str]]]:
-    names = [" ".join(tidy(name).split()) or f"Unnamed: {position}" for position, name in enumerate(header)]
+    names = [
+        " ".join(trimmed(name).split()) or f"Unnamed: {position}" for position, name in enumerate(header)
+    ]
     twins: dict[str, list[str]] = {name: [] for name, count in Counter(names).items() if count > 1}
     taken = set(names)
     for j, name in enumerate(names):

@@ -60,7 +60,7 @@ _BOUNDS = "<>=≤≥ "
 _FEWEST_MEASURES, _MOST_CLASSES, _MOST_CLUES = 10, 30, 100
 
 
-def tidy(cell: str) -> str:
+def trimmed(cell: str) -> str:
     """Without stray or invisible spaces, and with each letter in one form."""
     if cell.isascii():
         return cell.strip()
@@ -124,7 +124,7 @@ class Conventions:
         return _as_text(*_distinct(column), {*absent, *self.missing})
 
     def are_plain(self, columns: list[pd.Series]) -> np.ndarray:
-        """Which columns hold tidy words, and so need no look at each cell. One pass serves them all."""
+        """Which columns hold trimmed words, and so need no look at each cell. One pass serves them all."""
         codes, cells = pd.factorize(pd.concat(columns, ignore_index=True))
         untidy = cells.str.contains(_UNTIDY) | cells.isin([*self.missing, *self.zero])
         # The last entries are for missing cells.
@@ -164,12 +164,12 @@ class Conventions:
             problem = f"It holds numbers, but also {listing(words, 3)}."
             if not _are_classes(name, cells, words, n_rows):
                 raise ValueError(problem)
-            warnings.warn(f"Column {name!r} is read as categories. {problem} See --missing.", stacklevel=2)
+            warnings.warn(f"Column {name!r} is read as categories. {problem} See missing=.", stacklevel=2)
             return None
         if doubts := [cell for cell in unsure if cell in _MAY_BE_ZERO and cell not in self.zero]:
             raise ValueError(
                 f"Among its numbers, {listing(doubts, 3)} could mean zero or a missing value. "
-                "Say which with --zero or --missing."
+                "Say which with zero= or missing=."
             )
         if self._are_codes(name, cells):
             return None
@@ -194,7 +194,7 @@ class Conventions:
             if "," in cell or ("." in cell and self.doubted_ending in ("", cell[-1])):
                 raise ValueError(
                     f"{cell!r} could have a decimal mark or a thousands mark. "
-                    "Name the decimal mark with --decimal."
+                    "Name the decimal mark with decimal=."
                 )
         mark = self.decimal if self.decimal in marks else marks[0]
         plain = str.maketrans({**dict.fromkeys(".,'’ "), mark: "."})
@@ -210,14 +210,14 @@ class Conventions:
             warnings.warn(f"Column {name!r} is read as text, to keep codes such as {code!r}.", stacklevel=2)
             return True
         warnings.warn(
-            f"In column {name!r}, {code!r} is read as a number. --text keeps it as it is.", stacklevel=2
+            f"In column {name!r}, {code!r} is read as a number. text= keeps it as it is.", stacklevel=2
         )
         return False
 
 
 def _distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     codes, cells = pd.factorize(column)
-    return codes, [*map(tidy, cells.tolist())]
+    return codes, [*map(trimmed, cells.tolist())]
 
 
 def _as_text(codes: np.ndarray, cells: list[str], absent: Collection[str]) -> pd.Series:
@@ -247,7 +247,7 @@ def _is_place(name: str, cells: list[str]) -> bool:
         return False
     if coded := all(re.fullmatch("([A-Z]{2})?", cell) for cell in cells):
         warnings.warn(
-            f"In column {name!r}, NA is read as a place. If it is none, use --missing NA.", stacklevel=2
+            f"In column {name!r}, NA is read as a place. If it is none, name it with missing=.", stacklevel=2
         )
     return coded
 

@@ -96,7 +96,7 @@ def _sheet(raw: bytes, suffix: str, sheet: str | None) -> tuple[np.ndarray, list
     if not tables:
         raise ValueError("It is empty.")
     if len(tables) > 1:
-        raise ValueError(f"It has tables on the sheets {listing(tables)}. Choose one with --sheet.")
+        raise ValueError(f"It has tables on the sheets {listing(tables)}. Choose one with sheet=.")
     chosen = sheets[tables[0]]
     merges = [*_open_document_merges(raw, tables[0])] if suffix == ".ods" else chosen.merged_cell_ranges
     return np.array(chosen.to_python(skip_empty_area=False), object), merges

@@ -7,7 +7,13 @@ import click
 # Quoted text is the user's own, and is passed over.
 _ARGUMENT = re.compile(r"""(?<!\w)'[^'\n]*'(?!\w)|(?<![\w-])([a-z_]+)=(True|False|None)?(?![\w'"=])""")
 # Where the flag is not the argument's own name, nor "no-" and that name.
-_OTHERWISE = {"significance=None": "--no-screen", "study=False": "--no-groups", "relative=False": "--counts"}
+_OTHERWISE = {
+    "significance=None": "--no-screen",
+    "study=False": "--no-groups",
+    "relative=False": "--counts",
+    "nested=False": "--not-nested",
+    "strict=False": "--exclude",
+}
 _OTHERWISE |= {"response=False": "--presence-only", "spatial=False": "--random-folds"}
 _OTHERWISE |= {"no_data=False": "--all-values-real"}
 
