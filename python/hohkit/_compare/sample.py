@@ -11,6 +11,8 @@ from hohkit._data.folds import Split, deal_folds
 _INNER_FOLDS = 3
 #: With more rows than this, one inner fold judges a setting well enough.
 PLENTY = 3000
+#: With fewer, inner folds hardly tell a flexible learner's settings apart, and its usual ones do as well.
+FEW = 120
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,10 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @property
+    def is_few(self) -> bool:
+        return len(self) < FEW
 
     def take(self, rows: np.ndarray) -> Self:
         groups, strata = (None if codes is None else codes[rows] for codes in (self.groups, self.strata))

@@ -10,13 +10,13 @@ from sklearn.linear_model import ElasticNet, LogisticRegression
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 from .metrics import mean_auc
 from .sample import Sample
-from .tuning import Fitted, Settings, best, fit, search, standardised
+from .tuning import Fitted, Settings, best, fit, fit_of, search, standardised
 
 #: A support vector machine's time grows with the square of its rows, or faster.
 MOST_SVM_ROWS = 5000
@@ -24,6 +24,12 @@ _MOST_SVM_TUNING_ROWS = 1500
 #: A network with more inputs than this gets their leading components instead.
 MOST_NETWORK_INPUTS, N_COMPONENTS = 2000, 100
 _MOST_NETWORK_TUNING_ROWS = 5000
+_NETWORKS: list[Settings] = [
+    {"alpha": [100, 30, 10, 3, 1, 0.1]},
+    {"hidden_layer_sizes": [(4,), (48,), (16, 16)]},
+    {"activation": ["tanh"]},
+]
+_FEW_NETWORKS: list[Settings] = [{"alpha": [10, 2]}]
 
 
 def glm(sample: Sample) -> Fitted:
@@ -32,23 +38,26 @@ def glm(sample: Sample) -> Fitted:
         return _elastic_net(sample)
     results = []
     for name, costs in ("ridge", [1e-4, 1e-3, 0.01, 0.1, 1, 10, 100]), ("lasso", [0.01, 0.03, 0.1, 0.3, 1]):
-        models = [_logistic(name, cost, sample) for cost in costs]
-        score, chosen = search(Pipeline([("glm", models[0])]), {"glm": models}, sample)
-        results.append((score, (chosen["glm"], {"penalty": name, "C": costs[models.index(chosen["glm"])]})))
+        model = _logistic(name, sample)
+        # scikit-learn 1.10 replaced C by its inverse. Several classes put the lasso in a wrapper.
+        key = next(key for key in model.get_params() if key.rpartition("__")[2] in ("alpha", "C"))
+        strengths = [1 / cost if key.endswith("alpha") else cost for cost in costs]
+        score, chosen = search(model, {key: strengths}, sample)
+        settings = {"penalty": name, "C": costs[strengths.index(chosen[key])]}
+        results.append((score, (model.set_params(**chosen), settings)))
     model, settings = best(results)
     return model.fit(sample.X, sample.y), settings
 
 
-def _logistic(penalty: str, cost: float, sample: Sample) -> Any:
-    """scikit-learn 1.8 replaced `penalty` by `l1_ratio`, and 1.10 `C` by `alpha` and liblinear by its own."""
+def _logistic(penalty: str, sample: Sample) -> Any:
+    """scikit-learn 1.8 replaced `penalty` by `l1_ratio`, and 1.10 liblinear by its own solver."""
     defaults = LogisticRegression().get_params()
-    strength = {"alpha": 1 / cost} if "alpha" in defaults else {"C": cost}
     if penalty == "ridge":
-        return LogisticRegression(max_iter=200, **strength)
+        return LogisticRegression(max_iter=200)
     l1 = {"penalty": "l1"} if defaults.get("penalty") == "l2" else {"l1_ratio": 1}
     # liblinear penalises the intercept too, unless its column is large.
     solver = {} if "alpha" in defaults else {"solver": "liblinear", "intercept_scaling": 10}
-    lasso = LogisticRegression(tol=1e-3, random_state=sample.seed, **strength, **l1, **solver)
+    lasso = LogisticRegression(tol=1e-3, random_state=sample.seed, **l1, **solver)
     return OneVsRestClassifier(lasso) if len(np.unique(sample.y)) > 2 else lasso
 
 
@@ -70,7 +79,7 @@ def svm(sample: Sample) -> Fitted:
         {"kernel": "poly", "gamma": unit, "degree": 2, "coef0": 1},
     ]
     machine = SVC if sample.classify else SVR
-    scoring = _ranking_of if sample.classify else "neg_mean_squared_error"
+    scoring = _ranking_of if sample.classify else fit_of
     results = []
     for kernel in kernels:
         products = pairwise_kernels(few.X, metric=kernel["kernel"], filter_params=True, **kernel)
@@ -105,11 +114,7 @@ def neural_network(sample: Sample) -> Fitted:
     few = standardised(sample.at_most(_MOST_NETWORK_TUNING_ROWS))
     settings: Settings = {"hidden_layer_sizes": (16,), "activation": "relu"}
     top = -np.inf
-    for grid in (
-        {"alpha": [100, 30, 10, 3, 1, 0.1]},
-        {"hidden_layer_sizes": [(4,), (48,), (16, 16)]},
-        {"activation": ["tanh"]},
-    ):
+    for grid in _FEW_NETWORKS if sample.is_few else _NETWORKS:
         score, chosen = search(model.set_params(**settings), grid, few)
         if score > top:
             top, settings = score, settings | chosen

@@ -17,7 +17,7 @@ from .tuning import MOST_TUNING_ROWS, Fitted, best, fit, search, squared_error, 
 MOST_TREE_ROWS = 10_000
 _MOST_LEAVES = 1000
 _BAGGED_TREES, _TRIAL_TREES, _FOREST_TREES = 100, 50, 300
-_MOST_ROUNDS = 200
+_FEW_ROUNDS, _MOST_ROUNDS = 50, 200
 
 
 def cart(sample: Sample) -> Fitted:
@@ -37,12 +37,17 @@ def cart(sample: Sample) -> Fitted:
 
 def bagging(sample: Sample) -> Fitted:
     """A forest in which every split sees every feature."""
-    return fit(_forest(sample, _BAGGED_TREES, max_features=None), sample), {}
+    return fit(
+        _forest(sample, _TRIAL_TREES if sample.is_few else _BAGGED_TREES, max_features=None), sample
+    ), {}
 
 
 def random_forest(sample: Sample) -> Fitted:
     n_features, few = sample.X.shape[1], standardised(sample.at_most(MOST_TUNING_ROWS))
     root = n_features**0.5
+    if sample.is_few:
+        size = max(1, round(root if sample.classify else min(n_features / 2, 6 * root)))
+        return fit(_forest(sample, _BAGGED_TREES, max_features=size), sample), {"max_features": size}
     sizes = sorted({max(1, round(size)) for size in (root / 2, root, min(n_features / 2, 6 * root))})
     if sample.groups is None:
         size = best([(-_out_of_bag_error(few, size), size) for size in sizes])
@@ -72,6 +77,8 @@ def _forest(sample: Sample, n_trees: int, **options: Any) -> Any:
 
 def gradient_boosting(sample: Sample) -> Fitted:
     """One run for each size of tree scores every number of rounds."""
+    if sample.is_few:
+        return fit(_booster(sample, 0.1, 4, _FEW_ROUNDS), sample), {"leaves": 4, "rounds": _FEW_ROUNDS}
     few, results = standardised(sample.at_most(MOST_TUNING_ROWS)), []
     rate, sizes = (0.1, (4, 16, 48)) if len(sample) > PLENTY else (0.05, (4, 12))
     for leaves in sizes:

@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from threading import Lock
 from time import perf_counter
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
 from sklearn import config_context
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from hohkit._base.parallel import Runner
 from hohkit._data.columns import Schema
@@ -67,9 +68,11 @@ def _run(trial: Trial, sample: Sample, schema: Schema, split: Split | None) -> T
     # OpenMP's limit and joblib's backend belong to this thread.
     with (
         quiet_and_serial(),
-        threadpool_limits(1, "openmp"),
+        _thread_pools().limit(limits=1, user_api="openmp"),
         parallel_config("sequential"),
-        config_context(transform_output="default", enable_metadata_routing=False),
+        config_context(
+            transform_output="default", enable_metadata_routing=False, skip_parameter_validation=True
+        ),
     ):
         began = perf_counter()
         model, settings = LEARNERS[trial.name].fit(train, schema)
@@ -79,6 +82,12 @@ def _run(trial: Trial, sample: Sample, schema: Schema, split: Split | None) -> T
         by_stratum = trial.name == BASELINE and sample.strata is not None
         test = sample.take(split[1])
         return replace(trial, predictions=Predictions.of(None if by_stratum else model, train, test))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes as long as a small fit. All that the learners use are loaded with this module."""
+    return ThreadpoolController()
 
 
 class _ProcessSettings:
@@ -94,8 +103,11 @@ class _ProcessSettings:
     def __call__(self) -> Iterator[None]:
         with self._lock:
             if not self._users:
-                self._restore.enter_context(threadpool_limits(1, "blas"))
-                self._restore.enter_context(warnings.catch_warnings(action="ignore"))
+                self._restore.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+                self._restore.enter_context(warnings.catch_warnings())
+                # scikit-learn applies every filter anew for each tree of a forest.
+                warnings.resetwarnings()
+                warnings.simplefilter("ignore")
             self._users += 1
         try:
             yield

@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import ParameterGrid
 from sklearn.preprocessing import StandardScaler
 
 from .sample import Sample
@@ -24,19 +25,25 @@ def squared_error(y: np.ndarray, predicted: np.ndarray, classes: np.ndarray | No
     return float(np.mean((predicted - target) ** 2))
 
 
-def _fit_of(model: Any, X: Any, y: np.ndarray) -> float:
+def fit_of(model: Any, X: Any, y: np.ndarray) -> float:
     classes = getattr(model, "classes_", None)
     return -squared_error(y, model.predict(X) if classes is None else model.predict_proba(X), classes)
 
 
-def search(estimator: Any, grid: Any, sample: Sample, scoring: Any = _fit_of) -> tuple[float, Settings]:
+def search(estimator: Any, grid: Any, sample: Sample, scoring: Any = fit_of) -> tuple[float, Settings]:
     """The best score in a grid, higher being better, and its settings. The first wins a tie."""
+    # By hand, since GridSearchCV's bookkeeping takes longer than a small fit.
     sample = sample.at_most(MOST_TUNING_ROWS)
-    found = GridSearchCV(
-        estimator, grid, scoring=scoring, cv=sample.tuning_folds(), refit=False, error_score="raise"
-    )
-    found.fit(sample.X, sample.y)
-    return found.best_score_, found.best_params_
+    candidates, folds, model = list(ParameterGrid(grid)), sample.tuning_folds(), clone(estimator)
+    scores = np.zeros(len(candidates))
+    for train, test in folds:
+        known, held_out = sample.X[train], sample.X[test]
+        if getattr(model, "kernel", None) == "precomputed":
+            known, held_out = known[:, train], held_out[:, train]
+        for at, settings in enumerate(candidates):
+            fitted = model.set_params(**settings).fit(known, sample.y[train])
+            scores[at] += scoring(fitted, held_out, sample.y[test]) / len(folds)
+    return float(scores.max()), candidates[scores.argmax()]
 
 
 def best(results: list[tuple[float, Any]]) -> Any:
