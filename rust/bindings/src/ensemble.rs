@@ -1,6 +1,6 @@
 //! Bindings of `hohkit_core::ensemble`.
 
-use hohkit_core::ensemble::{self, NodeArrays, Rule, Tree};
+use hohkit_core::ensemble::{self, Ensemble, NodeArrays, Rule, Tree};
 use hohkit_core::{ensure, memory};
 use numpy::{Element, IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyIndexError;
@@ -13,14 +13,14 @@ use crate::table::Columns;
 /// Checked trees in the flat format.
 #[pyclass(frozen, module = "hohkit._core")]
 pub struct Trees {
-    pub trees: Vec<Tree>,
+    pub trees: Ensemble,
     #[pyo3(get)]
     pub n_features: usize,
 }
 
 impl Trees {
     /// The trees, if the table has the columns that they test.
-    pub fn over(&self, table: &hohkit_core::data::Table) -> hohkit_core::Result<&[Tree]> {
+    pub fn over(&self, table: &hohkit_core::data::Table) -> hohkit_core::Result<&Ensemble> {
         let found = table.n_features();
         ensure!(found == self.n_features && found > 0, "expected {} columns, not {found}", self.n_features);
         Ok(&self.trees)
@@ -91,7 +91,10 @@ impl Trees {
     #[new]
     fn new(arrays: &Bound<PyDict>, n_features: usize) -> PyResult<Self> {
         sparing(3 * bytes_in(arrays)?, || {
-            Ok(Self { trees: node_arrays(arrays)?.to_trees(n_features).map_err(value_error)?, n_features })
+            Ok(Self {
+                trees: node_arrays(arrays)?.to_trees(n_features).map_err(value_error)?.into(),
+                n_features,
+            })
         })
     }
 
@@ -163,16 +166,15 @@ impl Trees {
         columns: Columns,
         runner: Runner,
     ) -> PyResult<Bound<'py, PyArray2<i32>>> {
-        let (n_rows, leaves) = columns.run(&runner, |table, job| {
-            Ok((table.n_rows(), ensemble::apply(self.over(table)?, table, job)?))
-        })?;
+        let (n_rows, leaves) =
+            columns.run(&runner, |table, job| Ok((table.n_rows(), self.over(table)?.apply(table, job)?)))?;
         leaves.into_pyarray(py).reshape([n_rows, self.trees.len()])
     }
 
     fn missing_to_heavier(&self, columns: Columns, runner: Runner) -> PyResult<Self> {
         let trees =
             columns.run(&runner, |table, job| ensemble::missing_to_heavier(self.over(table)?, table, job))?;
-        Ok(Self { trees, n_features: self.n_features })
+        Ok(Self { trees: trees.into(), n_features: self.n_features })
     }
 
     fn __len__(&self) -> usize {

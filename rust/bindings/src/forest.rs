@@ -114,9 +114,9 @@ impl Forest {
         let (grown, n_features) = builder.training.run(&runner, |data, job| {
             Ok((forest::grow(data, &draws, options, start..stop, job)?, data.features.len()))
         })?;
-        let (trees, leaves): (_, Vec<_>) = grown.into_iter().unzip();
+        let (trees, leaves): (Vec<_>, Vec<_>) = grown.into_iter().unzip();
         Ok(Self {
-            trees: Py::new(py, Trees { trees, n_features })?,
+            trees: Py::new(py, Trees { trees: trees.into(), n_features })?,
             leaves: leaves.into(),
             width: forest::prediction_width(draws.target),
         })
@@ -125,11 +125,11 @@ impl Forest {
     /// This forest's trees, and then those of the others.
     fn joined(&self, py: Python, others: Vec<PyRef<Self>>) -> PyResult<Self> {
         let parts = || std::iter::once(self).chain(others.iter().map(|other| &**other));
-        let n_nodes: usize = parts().flat_map(|part| &part.trees.get().trees).map(Tree::n_nodes).sum();
+        let n_nodes: usize = parts().flat_map(|part| part.trees.get().trees.iter()).map(Tree::n_nodes).sum();
         sparing(64 * n_nodes, || {
-            let trees = parts().flat_map(|part| part.trees.get().trees.clone()).collect();
+            let trees: Vec<_> = parts().flat_map(|part| part.trees.get().trees.to_vec()).collect();
             Ok(Self {
-                trees: Py::new(py, Trees { trees, n_features: self.trees.get().n_features })?,
+                trees: Py::new(py, Trees { trees: trees.into(), n_features: self.trees.get().n_features })?,
                 leaves: parts().flat_map(|part| part.leaves.to_vec()).collect(),
                 width: self.width,
             })

@@ -106,7 +106,7 @@ fn grow_tree<'py>(
     };
     out.set_item("stops", Vec::from_iter(grown.nodes.iter().map(stop)))?;
     out.set_item("leaves", grown.leaves.into_pyarray(py))?;
-    out.set_item("trees", Trees { trees: vec![grown.tree], n_features })?;
+    out.set_item("trees", Trees { trees: vec![grown.tree].into(), n_features })?;
     Ok(out)
 }
 
@@ -122,7 +122,7 @@ fn regrow_trees(
     let options = options.core(false);
     training.run(&runner, |data, job| {
         let trees = tree::regrow(data, &options, fraction, indexes.0..indexes.1, Seed(seed), job)?;
-        Ok(Trees { trees, n_features: data.features.len() })
+        Ok(Trees { trees: trees.into(), n_features: data.features.len() })
     })
 }
 

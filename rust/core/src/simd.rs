@@ -31,15 +31,24 @@ pulp::simd_type!({
 /// Asks for the first few cache lines, where the processor has an instruction for it.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T]) {
+    (0..4).for_each(|line| prefetch_at(items, size_of_val(items).min(64 * line)));
+}
+
+#[inline(always)]
+pub fn prefetch_all<T>(items: &[T]) {
+    (0..size_of_val(items)).step_by(64).for_each(|offset| prefetch_at(items, offset));
+}
+
+#[inline(always)]
+fn prefetch_at<T>(items: &[T], offset: usize) {
+    let address = items.as_ptr().cast::<i8>().wrapping_add(offset);
     #[cfg(target_arch = "x86_64")]
-    for line in 0..4 {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        let offset = size_of_val(items).min(64 * line);
-        // SAFETY: a prefetch reads nothing, and x86-64 always has SSE.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(items.as_ptr().cast::<i8>().wrapping_add(offset)) };
-    }
+    // SAFETY: a prefetch reads nothing, and x86-64 always has SSE.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address)
+    };
     #[cfg(not(target_arch = "x86_64"))]
-    let _ = items;
+    let _ = address;
 }
 
 impl Width {
@@ -82,5 +91,34 @@ impl Width {
             return simd.vectorize(work);
         }
         self.arch.dispatch(work)
+    }
+
+    /// The same for loops that call the width's own methods, in which it is then a constant.
+    #[inline(always)]
+    pub fn specialise<T>(self, work: impl FnOnce(Self) -> T) -> T {
+        match self.arch {
+            #[cfg(target_arch = "x86_64")]
+            Arch::V4(simd) => simd.vectorize(
+                #[inline(always)]
+                || work(Self { arch: Arch::V4(simd), ..self }),
+            ),
+            #[cfg(target_arch = "x86_64")]
+            Arch::V3(simd) => simd.vectorize(
+                #[inline(always)]
+                || work(Self { arch: Arch::V3(simd), ..self }),
+            ),
+            _ => work(self),
+        }
+    }
+
+    /// How many of `numbers` are less than `value`.
+    #[inline(always)]
+    pub fn count_below(self, numbers: &[f64; 8], value: f64) -> u32 {
+        // Compilers find this for the other widths.
+        #[cfg(target_arch = "x86_64")]
+        if let Arch::V4(simd) = self.arch {
+            return simd.cmp_lt_f64x8(pulp::cast(*numbers), simd.splat_f64x8(value)).0.count_ones();
+        }
+        numbers.iter().map(|&number| u32::from(number < value)).sum()
     }
 }

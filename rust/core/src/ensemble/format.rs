@@ -149,6 +149,41 @@ impl Tree {
         })
     }
 
+    /// The nodes that the root reaches, level by level.
+    pub(super) fn breadth_first(&self) -> Vec<usize> {
+        let (mut order, mut next) = (vec![0], 0);
+        while let Some(&node) = order.get(next) {
+            order.extend(self.children(node).into_iter().flatten());
+            next += 1;
+        }
+        order
+    }
+
+    /// Calls `visit` with each number after which a split's side changes, ascending.
+    #[inline(always)]
+    pub(super) fn for_each_flip(&self, index: usize, mut visit: impl FnMut(f64)) {
+        let node = &self.nodes[index];
+        if node.flags <= MISSING_RIGHT {
+            return visit(f64::from_bits(node.operand));
+        }
+        let mut edges = vec![0f64.next_down(), 0.0];
+        if node.flags & SET == 0 {
+            edges.push(f64::from_bits(node.operand));
+        } else {
+            let ends = |&level: &u32| [f64::from(level).next_down(), (f64::from(level) + 1.0).next_down()];
+            edges.extend(self.set(node).iter().flat_map(ends));
+        }
+        edges.sort_by(f64::total_cmp);
+        edges.dedup();
+        edges.retain(|&edge| self.side_of(node, edge) != self.side_of(node, edge.next_up()));
+        edges.into_iter().for_each(visit);
+    }
+
+    /// A bound on the flips of all splits.
+    pub(super) fn most_flips(&self) -> usize {
+        self.n_nodes() / 2 * if self.is_plain { 1 } else { 3 } + 2 * self.levels.len()
+    }
+
     fn set(&self, node: &Node) -> &[u32] {
         &self.levels[(node.operand >> 32) as usize..][..node.operand as u32 as usize]
     }

@@ -1,6 +1,7 @@
 //! What the leaves of one tree predict, and how much training data reached each node.
 
 use super::Tree;
+use crate::simd::prefetch_all;
 use crate::{Result, ensure};
 
 /// Either each node has one of `values`, for the tree's one `output`. Or each has a span of `outputs` and
@@ -39,12 +40,7 @@ impl Leaves {
         if !self.cover.iter().any(|cover| cover.is_nan()) {
             return;
         }
-        let (mut order, mut next) = (vec![0], 0);
-        while let Some(&node) = order.get(next) {
-            order.extend(tree.children(node).into_iter().flatten());
-            next += 1;
-        }
-        for &node in order.iter().rev() {
+        for node in tree.breadth_first().into_iter().rev() {
             if let Some([left, right]) = tree.children(node).filter(|_| self.cover[node].is_nan()) {
                 self.cover[node] = self.cover[left] + self.cover[right];
             }
@@ -65,6 +61,24 @@ impl Leaves {
 
     pub fn n_nodes(&self) -> usize {
         if self.spans.is_empty() { self.values.len() } else { self.spans.len() }
+    }
+
+    /// Adds each of the `reached` leaves to its row of `sums`, which has `width` outputs a row.
+    pub(super) fn add_to(&self, sums: &mut [f64], width: usize, reached: &[u32]) {
+        if 8 * reached.len() >= self.n_nodes() {
+            // Most leaves will be needed, and memory gives them faster in order.
+            prefetch_all(&self.values);
+            prefetch_all(&self.spans);
+            prefetch_all(&self.outputs);
+        }
+        let values = &self.values[..];
+        if self.spans.is_empty() && width == 1 {
+            sums.iter_mut().zip(reached).for_each(|(sum, &leaf)| *sum += values[leaf as usize]);
+            return;
+        }
+        for (sums, &leaf) in sums.chunks_exact_mut(width).zip(reached) {
+            self.visit(leaf as usize, |output, value| sums[output] += value);
+        }
     }
 
     /// Calls `visit(output, value)` for the parts of the leaf's prediction that may not be zero.

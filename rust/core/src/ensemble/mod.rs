@@ -6,12 +6,14 @@ mod format;
 mod leaves;
 mod missing;
 mod outputs;
-mod routing;
+mod router;
+mod walk;
 
 pub use arrays::NodeArrays;
 pub use format::{Node, Rule, Split, Tree};
 pub use leaves::{LeafArrays, Leaves};
 pub use missing::missing_to_heavier;
 pub use outputs::Outputs;
-pub(crate) use outputs::{every_row, sum_leaves};
-pub use routing::{apply, rows_per_block};
+pub(crate) use outputs::sum_leaves;
+pub use router::{Block, Ensemble, Kernel, Router};
+pub(crate) use walk::rows_per_block;

@@ -1,9 +1,8 @@
 //! How the trees' values become a model's raw output.
 
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Leaves, Tree, rows_per_block};
+use super::{Ensemble, Leaves, Tree};
 use crate::data::Table;
 use crate::parallel::Job;
 use crate::{Result, ensure, memory};
@@ -37,10 +36,10 @@ impl Outputs {
     }
 
     /// Every output, row after row. The job counts rows.
-    pub fn predict(&self, trees: &[Tree], table: &Table, job: &Job) -> Result<Vec<f64>> {
+    pub fn predict(&self, trees: &Ensemble, table: &Table, job: &Job) -> Result<Vec<f64>> {
         self.check(trees)?;
         let mut outputs = match self.median_weights.is_empty() {
-            true => sum_leaves(trees, &self.leaves, self.base.len(), table, job, every_row, |_, _| ())?,
+            true => sum_leaves(trees, &self.leaves, self.base.len(), table, job)?,
             false => self.medians(trees, table, job)?,
         };
         for row in outputs.chunks_mut(self.base.len()) {
@@ -51,19 +50,15 @@ impl Outputs {
         Ok(outputs)
     }
 
-    fn medians(&self, trees: &[Tree], table: &Table, job: &Job) -> Result<Vec<f64>> {
-        const BLOCK: usize = 256;
+    fn medians(&self, trees: &Ensemble, table: &Table, job: &Job) -> Result<Vec<f64>> {
         let mut medians = memory::zeros(table.n_rows());
-        let scratch = || memory::filled((0.0, 0.0), BLOCK * trees.len());
-        job.map_with(medians.chunks_mut(BLOCK).enumerate(), scratch, |votes, (index, medians)| {
-            for (number, (tree, leaves)) in trees.iter().zip(self.leaves.iter()).enumerate() {
-                let vote = |i: usize, leaf| {
-                    let mut value = 0.0;
-                    leaves.visit(leaf, |_, part| value += part);
-                    votes[i * trees.len() + number] = (value, self.median_weights[number]);
-                };
-                tree.route(table, medians.len(), |i| index * BLOCK + i, vote);
-            }
+        trees.router(table, job)?.with_at_most(512).for_blocks(&mut medians, 1, |block, medians| {
+            let mut votes = memory::filled((0.0, 0.0), medians.len() * trees.len());
+            block.by_row(&mut votes, |tree, leaf| {
+                let mut value = 0.0;
+                self.leaves[tree].visit(leaf, |_, part| value += part);
+                (value, self.median_weights[tree])
+            })?;
             for (median, votes) in medians.iter_mut().zip(votes.chunks_mut(trees.len())) {
                 votes.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
                 let (half, mut below) = (votes.iter().map(|vote| vote.1).sum::<f64>() / 2.0, 0.0);
@@ -80,46 +75,18 @@ impl Outputs {
     }
 }
 
-/// The `select` of [`sum_leaves`] under which every tree predicts every row.
-pub(crate) fn every_row(_: usize, block: Range<usize>, rows: &mut Vec<u32>) {
-    if rows.is_empty() {
-        rows.extend(block.map(|row| row as u32));
-    }
-}
-
-/// Adds up the trees, always in their order, so that sums round alike on any number of threads.
-///
-/// `select(tree, block, rows)` updates the block's rows that the tree predicts, which start out empty.
-/// `finish(sums, count)` ends a row that `count` trees have predicted. The job counts rows.
+/// Adds up the trees, always in their order, so that sums round alike on any threads. The job counts rows.
 pub(crate) fn sum_leaves(
-    trees: &[Tree],
+    trees: &Ensemble,
     leaves: &[Leaves],
     width: usize,
     table: &Table,
     job: &Job,
-    select: impl Fn(usize, Range<usize>, &mut Vec<u32>) + Sync,
-    finish: impl Fn(&mut [f64], u32) + Sync,
 ) -> Result<Vec<f64>> {
-    let block = rows_per_block(trees, table, job);
     let mut totals = memory::zeros(table.n_rows() * width);
-    job.map(totals.chunks_mut(block * width).enumerate(), |(index, sums)| {
-        let (first, mut rows, mut counts) = (index * block, Vec::new(), vec![0u32; sums.len() / width]);
-        let mut reached = Vec::new();
-        for (number, (tree, leaves)) in trees.iter().zip(leaves).enumerate() {
-            select(number, first..first + counts.len(), &mut rows);
-            if rows.len() >= 256 {
-                job.check()?;
-            }
-            reached.resize(rows.len(), 0);
-            tree.route(table, rows.len(), |i| rows[i] as usize, |i, leaf| reached[i] = leaf as u32);
-            for (&row, &leaf) in rows.iter().zip(&reached) {
-                let offset = row as usize - first;
-                counts[offset] += 1;
-                leaves.visit(leaf as usize, |output, value| sums[offset * width + output] += value);
-            }
-        }
-        sums.chunks_mut(width).zip(&counts).for_each(|(sums, &count)| finish(sums, count));
-        job.advance(counts.len());
+    trees.router(table, job)?.for_blocks(&mut totals, width, |block, sums| {
+        block.by_tree(|tree, reached| leaves[tree].add_to(sums, width, reached))?;
+        job.advance(sums.len() / width);
         Ok(())
     })?;
     Ok(totals)
@@ -154,7 +121,7 @@ mod tests {
     fn predict(outputs: &Outputs) -> Vec<f64> {
         let cells = array![[0.5], [2.5]];
         let table = Table::new(Values::Dense(cells.view()), &[0]).unwrap();
-        outputs.predict(&stumps(), &table, &Job::unwatched(1)).unwrap()
+        outputs.predict(&stumps().into(), &table, &Job::unwatched(1)).unwrap()
     }
 
     #[test]

@@ -16,12 +16,12 @@ pub use leaves::{count_cover, prediction_width};
 pub use predict::{predict, predict_out_of_bag};
 pub use quantiles::predict_quantiles;
 
-use crate::ensemble::{Leaves, Tree};
+use crate::ensemble::{Ensemble, Leaves};
 
 /// Trees, and what each predicts in its leaves.
 #[derive(Clone, Copy)]
 pub struct Forest<'a> {
-    pub trees: &'a [Tree],
+    pub trees: &'a Ensemble,
     pub leaves: &'a [Leaves],
     /// Numbers in a prediction.
     pub width: usize,

@@ -1,14 +1,13 @@
-//! Sends rows down trees.
+//! Sends rows down flat trees, by their values.
+
+use std::ops::Range;
 
 use super::Tree;
 use crate::data::{Table, Values};
-use crate::memory;
 use crate::parallel::Job;
-use crate::simd::prefetch;
-use crate::{Result, ensure};
+use crate::simd::prefetch_all;
 
 const CACHED_CELLS: usize = 32_768;
-const MOST_LEAVES: usize = 2_000_000_000;
 
 /// Rows that descend together, so that one's wait for memory overlaps with the others'.
 const GROUP: usize = 64;
@@ -88,7 +87,7 @@ impl Tree {
         let nodes = &self.nodes[..];
         if 8 * count >= nodes.len() {
             // Most nodes will be needed, and memory gives them faster in order.
-            nodes.chunks(10).for_each(prefetch);
+            prefetch_all(nodes);
         }
         let (mut walkers, mut leaves) = ([Walker::default(); GROUP], [0; GROUP]);
         for first in (0..count).step_by(GROUP) {
@@ -137,28 +136,25 @@ pub fn rows_per_block(trees: &[Tree], table: &Table, job: &Job) -> usize {
     rows.min(table.n_rows().div_ceil(job.threads())).max(GROUP)
 }
 
-/// The leaf that each row reaches in each tree, row after row.
-pub fn apply(trees: &[Tree], table: &Table, job: &Job) -> Result<Vec<i32>> {
-    ensure!(
-        table.n_rows() * trees.len() <= MOST_LEAVES,
-        "{} rows in {} trees are past the limit of {MOST_LEAVES} leaves in one call. Apply the rows in parts.",
-        table.n_rows(),
-        trees.len()
-    );
-    let mut leaves = memory::zeros(table.n_rows() * trees.len());
-    let block = rows_per_block(trees, table, job).min(2048);
-    job.map(leaves.chunks_mut(block * trees.len().max(1)).enumerate(), |(index, leaves)| {
-        let count = leaves.len() / trees.len();
-        for (number, tree) in trees.iter().enumerate() {
-            job.check()?;
-            tree.route(
-                table,
-                count,
-                |i| index * block + i,
-                |i, leaf| leaves[i * trees.len() + number] = leaf as i32,
-            );
+/// The leaves of a few rows, tree after tree. Trees take the place of rows in a group.
+pub(super) fn walk_across(trees: &[Tree], table: &Table, rows: Range<usize>, leaves: &mut Vec<u32>) {
+    leaves.clear();
+    leaves.resize(trees.len() * rows.len(), 0);
+    for (trees, leaves) in trees.chunks(GROUP).zip(leaves.chunks_mut(GROUP * rows.len())) {
+        for (offset, row) in rows.clone().enumerate() {
+            let (mut walking, mut n_walking) = (std::array::from_fn::<_, GROUP, _>(|tree| tree), trees.len());
+            while n_walking > 0 {
+                let mut kept = 0;
+                for place in 0..n_walking {
+                    let number = walking[place];
+                    let (tree, at) = (&trees[number], &mut leaves[number * rows.len() + offset]);
+                    let node = &tree.nodes[*at as usize];
+                    let next = node.children[tree.side_of(node, table.value(row, node.feature as usize))];
+                    walking[kept] = number;
+                    kept += usize::from(std::mem::replace(at, next) != next);
+                }
+                n_walking = kept;
+            }
         }
-        Ok(())
-    })?;
-    Ok(leaves)
+    }
 }
