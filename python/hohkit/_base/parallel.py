@@ -1,10 +1,12 @@
 """Where work runs: on this process's threads, or on the workers of a joblib backend."""
 
+import os
 import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -36,12 +38,18 @@ def thread_count(n_jobs: int | None) -> int:
         raise ValueError("n_jobs must not be 0. Use -1 for all cores.")
     if n_jobs > 0:
         return int(n_jobs)
-    cores = _core.available_cores()
+    cores = _cores(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count())
     if share := stated_share():
         cores = min(cores, share)
     elif getattr(_active_backend(), "nesting_level", 0):
         cores = 1
     return max(1, cores + 1 + int(n_jobs))
+
+
+@cache
+def _cores(affinity: int | None) -> int:
+    """Asked once for each affinity: reading a container's quota takes as long as predicting a row."""
+    return _core.available_cores()
 
 
 @contextmanager
