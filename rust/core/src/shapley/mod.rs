@@ -1,6 +1,7 @@
 //! Exact path-dependent Shapley values of trees, as integrals over the chance that a feature is known.
 //! docs/methods/shapley.md derives the recurrences.
 
+mod fork;
 mod game;
 mod kernel;
 mod moves;

@@ -9,8 +9,9 @@ use super::quadrature::{self, Point};
 use crate::ensemble::{Rule, Split, Tree};
 use crate::memory::Room;
 
-/// The lane of inputs that a test of a set writes its answer to, and the lane of sums that nobody reads.
-pub const SPARE: u32 = 0;
+/// The first lanes of inputs take the answers to tests of sets, one for each fork of a bough. Those of sums take
+/// what nobody asked for.
+pub const SPARE_LANES: u32 = 3;
 /// Keeps a pull from being zero, which is how later splits on its feature know that a row has left the path.
 const LEAST_PULL: f64 = 1e-100;
 
@@ -40,8 +41,12 @@ pub struct Fork {
     /// How knowing the feature changes that chance, for a row that passes the test and for one that fails.
     pub pulls: [f64; 2],
     pub leaves: [f64; 2],
-    /// The last split above it on the same feature.
-    pub earlier: Earlier,
+    /// The depth of the last split above it on the same feature, or [`NOWHERE`].
+    pub earlier_depth: u32,
+    /// The pull, at that split, of the rows that have followed the path.
+    pub earlier_pull: f64,
+    /// Which of its walk's runs of [`Trust`] it uses. The first is for a feature that is new to the path.
+    pub trust: u32,
     pub input: u32,
     pub sum: u32,
     pub depth: u32,
@@ -49,51 +54,88 @@ pub struct Fork {
     pub words: [u32; 2],
     /// Whether it is its parent's second child.
     pub is_second: bool,
-    pub is_repeat: bool,
 }
 
+/// The chance that a feature is known, given that a row has followed the path so far, and its slope.
 #[derive(Clone, Copy)]
-pub struct Earlier {
+pub struct Trust {
+    pub chance: f64,
+    pub slope: f64,
+}
+
+impl Trust {
+    /// If the feature is unknown, a row follows the path's splits on it with the chance `share`.
+    fn after(share: f64, point: &Point) -> Self {
+        let inverse = 1.0 / (point.chance + share * (1.0 - point.chance));
+        Self { chance: point.chance * inverse, slope: share * inverse * inverse }
+    }
+}
+
+/// The last split on a feature along the current path.
+#[derive(Clone, Copy)]
+struct Earlier {
     /// The product of the shares that the path has taken on this feature.
-    pub share: f64,
-    /// The pull, at that split, of the rows that have followed the path.
-    pub pull: f64,
-    /// [`NOWHERE`] if there is no such split.
-    pub depth: u32,
+    share: f64,
+    pull: f64,
+    depth: u32,
 }
 
 pub const NOWHERE: u32 = u32::MAX;
 const FIRST: Earlier = Earlier { share: 1.0, pull: 0.0, depth: NOWHERE };
 
-/// Steps are named by how many of the fork's children are forks too.
-#[derive(Clone, Copy)]
+/// A twig is a fork of two leaves, and a bough has only twigs and leaves as children. Its twigs follow it among
+/// the forks. "One" and "two" count the children that are forks.
+#[derive(Clone, Copy, PartialEq)]
 pub enum Step {
-    Twig(u32),
-    DownOne(u32),
-    DownTwo(u32),
-    UpOne(u32),
-    UpTwo(u32),
+    TestSet,
+    Twig,
+    BoughOfOne,
+    BoughOfTwo,
+    DownOne,
+    DownTwo,
+    UpOne,
+    UpTwo,
 }
 
 pub struct Walk {
     pub steps: Range<usize>,
     pub points: Range<usize>,
+    /// Where its trusts begin: in runs, each with one for every point.
+    pub trusts: usize,
 }
 
 #[derive(Default)]
 pub struct Plan {
     /// One for each tree.
     pub walks: Vec<Walk>,
-    pub steps: Vec<Step>,
+    /// Each with its fork.
+    pub steps: Vec<(Step, u32)>,
     pub forks: Vec<Fork>,
     /// A lane of inputs, and bits of it.
     pub words: Vec<(u32, u64)>,
     pub points: Vec<Point>,
+    pub trusts: Vec<Trust>,
     /// With their lanes, in the order of the table.
     pub inputs: Vec<(Input, u32)>,
     /// The result's columns, with their lanes of sums.
     pub places: Vec<(usize, u32)>,
     pub n_levels: usize,
+}
+
+impl Plan {
+    /// Adds the step up from a fork, or if the fork is a bough, makes all its steps one.
+    fn leave(&mut self, up: Step, fork: u32) {
+        let (bough, n_below) = if up == Step::UpOne { (Step::BoughOfOne, 1) } else { (Step::BoughOfTwo, 2) };
+        if self.forks.len() > fork as usize + 1 + n_below {
+            self.steps.push((up, fork));
+            return;
+        }
+        for _ in 0..=n_below {
+            let last = self.steps.iter().rposition(|&(step, _)| step != Step::TestSet);
+            last.map(|last| self.steps.remove(last));
+        }
+        self.steps.push((bough, fork));
+    }
 }
 
 enum Task {
@@ -105,7 +147,7 @@ enum Task {
     },
     /// Records what a feature's next split finds above it.
     Note(usize, Earlier),
-    Leave(Step),
+    Leave(Step, u32),
 }
 
 pub struct Planner {
@@ -116,6 +158,8 @@ pub struct Planner {
     /// By feature, on the current path.
     earlier: Vec<Earlier>,
     tasks: Vec<Task>,
+    /// The earlier share behind each run of trusts in the current walk.
+    shares: Vec<f64>,
 }
 
 impl Planner {
@@ -127,6 +171,7 @@ impl Planner {
             rules: FxHashMap::default(),
             earlier: crate::memory::filled(FIRST, n_features),
             tasks: Vec::new(),
+            shares: Vec::new(),
         }
     }
 
@@ -146,7 +191,8 @@ impl Planner {
         let (first_step, mut most_features) = (self.plan.steps.len(), 0);
         let n_forks = self.plan.forks.len() + tree.n_nodes() / 2;
         self.plan.forks.with_room(n_forks);
-        self.plan.steps.with_room(2 * n_forks);
+        self.plan.steps.with_room(3 * n_forks);
+        self.shares.push(1.0);
         self.tasks.push(Task::Enter { node: 0, depth: 0, is_second: false, n_features: 0 });
         while let Some(task) = self.tasks.pop() {
             let (node, depth, is_second, n_features) = match task {
@@ -155,8 +201,8 @@ impl Planner {
                     self.earlier[feature] = earlier;
                     continue;
                 }
-                Task::Leave(step) => {
-                    self.plan.steps.push(step);
+                Task::Leave(step, fork) => {
+                    self.plan.leave(step, fork);
                     continue;
                 }
             };
@@ -170,42 +216,45 @@ impl Planner {
             most_features = most_features.max(n_features);
             self.plan.n_levels = self.plan.n_levels.max(depth as usize + 2);
 
-            let mut earlier = above;
+            let mut earlier_share = above.share;
             match fixed {
                 // With no other way to have got here, the feature is certain to be known.
-                Some((feature, true)) if feature == split.feature => earlier.share = 0.0,
+                Some((feature, true)) if feature == split.feature => earlier_share = 0.0,
                 Some((feature, false)) if feature == split.feature => pulls = [0.0; 2],
                 _ => {}
             }
+            let is_new = above.depth == NOWHERE && earlier_share == 1.0;
+            let trust = if is_new { 0 } else { self.shares.len() as u32 };
+            self.shares.extend((!is_new).then_some(earlier_share));
+            let index = self.plan.forks.len() as u32;
             let mut fork = Fork {
                 sign: 0,
                 threshold: 0.0,
                 share: shares[first],
                 pulls,
                 leaves: sides.map(|side| factor * values[side].unwrap_or(0.0)),
-                earlier,
-                input: SPARE,
-                sum: place(split.feature).map_or(SPARE, |place| lane_of(&mut self.places, place)),
+                earlier_depth: above.depth,
+                earlier_pull: above.pull,
+                trust,
+                input: index % SPARE_LANES,
+                sum: place(split.feature).map_or(0, |place| lane_of(&mut self.places, place)),
                 depth,
                 words: [0; 2],
                 is_second,
-                is_repeat: earlier.depth != NOWHERE || earlier.share != 1.0,
             };
             if self.write_test(&split, &mut fork) != first {
                 fork.pulls.reverse();
             }
-            let index = self.plan.forks.len() as u32;
             self.plan.forks.push(fork);
 
             let n_below = values.iter().filter(|value| value.is_none()).count();
-            let (down, up) = match n_below {
-                0 => (Step::Twig(index), None),
-                1 => (Step::DownOne(index), Some(Step::UpOne(index))),
-                _ => (Step::DownTwo(index), Some(Step::UpTwo(index))),
-            };
-            self.plan.steps.push(down);
-            if let Some(up) = up {
-                self.tasks.extend([Task::Leave(up), Task::Note(split.feature, above)]);
+            if matches!(split.rule, Rule::Among { .. }) {
+                self.plan.steps.push((Step::TestSet, index));
+            }
+            self.plan.steps.push(([Step::Twig, Step::DownOne, Step::DownTwo][n_below], index));
+            if n_below > 0 {
+                let up = if n_below == 1 { Step::UpOne } else { Step::UpTwo };
+                self.tasks.extend([Task::Leave(up, index), Task::Note(split.feature, above)]);
             }
             for child in (0..n_below).rev() {
                 let (side, is_second) = (sides[child], child == 1);
@@ -216,11 +265,21 @@ impl Planner {
                 ]);
             }
         }
-        let points = self.rules.entry(quadrature::points_for(most_features)).or_insert_with_key(|&count| {
-            self.plan.points.extend(quadrature::rule(count));
-            self.plan.points.len() - count..self.plan.points.len()
+        self.end_walk(first_step, quadrature::points_for(most_features));
+    }
+
+    fn end_walk(&mut self, first_step: usize, n_points: usize) {
+        let plan = &mut self.plan;
+        let points = self.rules.entry(n_points).or_insert_with(|| {
+            plan.points.extend(quadrature::rule(n_points));
+            plan.points.len() - n_points..plan.points.len()
         });
-        self.plan.walks.push(Walk { steps: first_step..self.plan.steps.len(), points: points.clone() });
+        let trusts = plan.trusts.len();
+        plan.walks.push(Walk { steps: first_step..plan.steps.len(), points: points.clone(), trusts });
+        plan.trusts.with_room(trusts + self.shares.len() * n_points);
+        for share in self.shares.drain(..) {
+            plan.trusts.extend(plan.points[points.clone()].iter().map(|point| Trust::after(share, point)));
+        }
     }
 
     /// Restates [`Tree::side`] as one comparison, and returns the side of the rows that pass it.
@@ -266,8 +325,8 @@ impl Planner {
     }
 }
 
-/// Lanes are numbered as they are first asked for, after the spare one.
+/// Lanes are numbered as they are first asked for, after the spare ones.
 fn lane_of<K: Eq + std::hash::Hash>(lanes: &mut FxHashMap<K, u32>, key: K) -> u32 {
-    let next = lanes.len() as u32 + 1;
+    let next = lanes.len() as u32 + SPARE_LANES;
     *lanes.entry(key).or_insert(next)
 }

@@ -6,11 +6,11 @@ use bytemuck::{Pod, Zeroable};
 use ndarray::{ArrayView1, ArrayViewMut2, s};
 
 use super::kernel::LANES_PER_LEVEL;
-use super::plan::{Plan, code_of};
+use super::plan::{Plan, SPARE_LANES, code_of};
 use crate::data::{Column, Table};
 use crate::memory;
 
-pub const ROWS: usize = 64;
+pub const ROWS: usize = 128;
 
 /// One number for each row of a tile.
 #[derive(Clone, Copy)]
@@ -34,9 +34,9 @@ impl Tile {
     pub fn new(plan: &Plan) -> Self {
         Self {
             n_rows: 0,
-            inputs: memory::zeros(1 + plan.inputs.len()),
-            sums: memory::zeros(1 + plan.places.len()),
-            path: memory::zeros(LANES_PER_LEVEL * plan.n_levels),
+            inputs: memory::zeros(SPARE_LANES as usize + plan.inputs.len()),
+            sums: memory::zeros(SPARE_LANES as usize + plan.places.len()),
+            path: memory::zeros(1 + LANES_PER_LEVEL * plan.n_levels),
         }
     }
 
@@ -74,7 +74,7 @@ impl Tile {
         for &(place, lane) in &plan.places {
             let (mut column, sums) = (block.row_mut(place), &mut self.sums[lane as usize]);
             column += &ArrayView1::from(&sums.0[..self.n_rows]);
-            *sums = Lane::zeroed();
+            sums.0[..self.n_rows].fill(0.0);
         }
     }
 }
