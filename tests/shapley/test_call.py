@@ -60,11 +60,12 @@ def test_values_follow_the_columns_of_x(forest):
     np.testing.assert_array_equal(hk.shapley(forest, polar).values, plain)
 
 
-def test_a_later_change_to_x_changes_nothing(numbers):
-    table, response = numbers
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, sparse.csc_array])
+def test_a_later_change_to_x_changes_nothing(numbers, form):
+    table, response = form(numbers[0]), numbers[1]
     model = ensemble.RandomForestRegressor(3).fit(table, response)
     expected, found = model.predict(table), hk.shapley(model, table)
-    table[:] = 0
+    (table.data if form is sparse.csc_array else getattr(table, "iloc", table))[:] = 0
     np.testing.assert_allclose(found.prediction, expected)
 
 

@@ -1,3 +1,5 @@
+from typing import Any
+
 from .association import *  # noqa: F403
 from .decisions import *  # noqa: F403
 from .effects import *  # noqa: F403
@@ -10,4 +12,5 @@ from .tree import *  # noqa: F403
 __version__: str
 
 def available_cores() -> int: ...
+def decode_ubjson(content: bytes) -> Any: ...
 def simd_width() -> str: ...

@@ -14,7 +14,6 @@ from hohkit import _core
 from hohkit._base.checks import listing
 from hohkit._data.columns import Columns, ColumnType
 
-from . import ubjson
 from .model import Model, as_numbers, as_table, level_columns, select_columns, with_numbers_changed
 from .nodes import Nodes, float32_limit, starts_of
 from .xgboost_values import outputs_of, scale_of
@@ -83,8 +82,8 @@ def _spelt(name: Hashable) -> str:
 
 def read(model: Any) -> Model:
     if not hasattr(model, "get_booster"):
-        return _read(ubjson.decode(model.save_raw("ubj"))["learner"], stop_at_best=False)
-    booster = _read(ubjson.decode(model.get_booster().save_raw("ubj"))["learner"], stop_at_best=True)
+        return _read(_learner_of(model), stop_at_best=False)
+    booster = _read(_learner_of(model.get_booster()), stop_at_best=True)
     classes = getattr(model, "classes_", None)
     return replace(
         booster,
@@ -94,10 +93,14 @@ def read(model: Any) -> Model:
     )
 
 
+def _learner_of(booster: Any) -> dict[str, Any]:
+    return _core.decode_ubjson(bytes(booster.save_raw("ubj")))["learner"]
+
+
 def read_saved(content: bytes) -> Model:
     """A file from `save_model`. One that a wrapper saved stops at its best iteration, as the wrapper does."""
     is_text = content[1:].lstrip()[:1] == b'"'
-    learner = (json.loads(content) if is_text else ubjson.decode(content))["learner"]
+    learner = (json.loads(content) if is_text else _core.decode_ubjson(content))["learner"]
     # Before version 2, a wrapper also saved its settings and its classes.
     wrapper = json.loads(learner["attributes"].get("scikit_learn", "{}"))
     learner["attributes"].setdefault("best_ntree_limit", wrapper.get("best_ntree_limit"))

@@ -36,22 +36,23 @@ def outputs_of(learner: dict[str, Any], trees: _core.Trees) -> _core.Outputs:
     n_outputs = max(int(parameters["num_class"]), int(parameters.get("num_target", 1)), 1)
     # The dart booster weighs its trees.
     weights = np.asarray(booster.get("weight_drop", np.ones(count))[:count], np.float64)
-    blocks = [_values(tree) * weight for tree, weight in zip(stored, weights, strict=True)]
-    if blocks[0].shape[1] > 1:
+    if int(stored[0]["tree_param"]["size_leaf_vector"]) > 1:
+        blocks = [_vectors(tree) * weight for tree, weight in zip(stored, weights, strict=True)]
         values = LeafValues.of_matrix(np.concatenate(blocks))
     else:
-        values = LeafValues(np.concatenate(blocks)[:, 0], forest["tree_info"][:count])
+        is_leaf = np.concatenate([tree["left_children"] for tree in stored]) == -1
+        numbers = np.concatenate([tree["split_conditions"] for tree in stored]).astype(np.float32)
+        weights = weights.repeat([len(tree["left_children"]) for tree in stored])
+        values = LeafValues(np.where(is_leaf, numbers, 0) * weights, forest["tree_info"][:count])
     # Trees with a vector in each leaf have no cover before version 3.2.
     cover = np.concatenate([tree.get("sum_hessian", []) for tree in stored]).astype(np.float32)
     return values.build(trees, cover, np.broadcast_to(_base_margin(learner), n_outputs))
 
 
-def _values(tree: dict[str, Any]) -> np.ndarray:
+def _vectors(tree: dict[str, Any]) -> np.ndarray:
     """Nodes by the tree's own outputs."""
     is_leaf, width = np.equal(tree["left_children"], -1), int(tree["tree_param"]["size_leaf_vector"])
-    if width <= 1:
-        values = np.asarray(tree["split_conditions"], np.float32)[:, None]
-    elif "leaf_weights" in tree:
+    if "leaf_weights" in tree:
         # A leaf's right child is its number among the leaves.
         values = np.asarray(tree["leaf_weights"], np.float32).reshape(-1, width)
         values = values[np.where(is_leaf, tree["right_children"], 0)]

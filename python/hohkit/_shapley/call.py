@@ -1,7 +1,6 @@
 """The public call."""
 
 from collections.abc import Hashable
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -87,8 +86,7 @@ def shapley(
     _require_room(columns.n_rows, n_columns, len(target.outputs))
     links = core_pairs(chosen, features, places, columns)
 
-    # Figures and predictions come later, when the caller may have changed X.
-    subject = Subject(trees, outputs, Columns(columns.schema, deepcopy(columns.values)), n_jobs)
+    subject = Subject(trees, outputs, _apart_from(table, columns, places), n_jobs)
     cells = shapley_cells(subject, Request(target.outputs, target.factor, places, links, n_columns), progress)
     labels = table.index if isinstance(table, pd.DataFrame) else pd.RangeIndex(columns.n_rows)
     rows = Rows(subject, cells, np.array(places), labels, seed)
@@ -96,6 +94,15 @@ def shapley(
     return ShapleyValues(
         Attribution(features, tuple(chosen), target, base_values, len(labels), len(trees), lineages, rows)
     )
+
+
+def _apart_from(table: Any, columns: Columns, places: list[int]) -> Columns:
+    """Figures and predictions come later, when the caller may have changed X."""
+    given = table.iloc[:, places[0]].to_numpy() if isinstance(table, pd.DataFrame) else table
+    is_dense = isinstance(columns.values, np.ndarray)
+    if is_dense and not np.may_share_memory(given, columns.values):
+        return columns
+    return Columns(columns.schema, columns.values.copy("K") if is_dense else columns.values.copy())
 
 
 def _require_room(n_rows: int, n_columns: int, n_outputs: int) -> None:

@@ -13,6 +13,7 @@ mod sample;
 mod shapley;
 mod table;
 mod tree;
+mod ubjson;
 
 use hohkit_core::memory::Allocator;
 use hohkit_core::simd::Width;
@@ -35,6 +36,7 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     ensemble::register(module)?;
     outputs::register(module)?;
     shapley::register(module)?;
+    ubjson::register(module)?;
     tree::register(module)?;
     effects::register(module)?;
     forest::register(module)?;

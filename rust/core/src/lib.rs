@@ -15,5 +15,6 @@ pub mod random;
 pub mod shapley;
 pub mod simd;
 pub mod tree;
+pub mod ubjson;
 
 pub use error::{Error, Result};
