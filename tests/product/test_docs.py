@@ -61,3 +61,9 @@ def test_the_reference_names_everything_public():
         *(name for name in dir(hohkit.datasets) if name.startswith("make_")),
     ]
     assert [name for name in names if name not in reference] == []
+
+
+def test_no_hint_installs_hohkit_from_an_index():
+    """The name is not ours there, so it could fetch a stranger's package."""
+    sources = [*PAGES, *ROOT.glob("python/**/*.py")]
+    assert [path for path in sources if re.search(r"install\W+hohkit(?![-/])", path.read_text("utf-8"))] == []

@@ -38,7 +38,7 @@ def _load(raw: bytes) -> Any:
         import biom
         import h5py
     except ImportError:
-        raise ImportError("BIOM and .qza tables need biom-format: pip install 'hohkit[biom]'.") from None
+        raise ImportError("BIOM and .qza tables need biom-format: pip install biom-format h5py.") from None
     try:
         if not raw.startswith(_HDF5):
             return biom.Table.from_json(json.loads(raw))

@@ -230,7 +230,7 @@ def _read_parquet(source: Path | BytesIO, conventions: Conventions) -> Cells:
     try:
         table = pd.read_parquet(source)
     except ImportError:
-        raise ImportError("Parquet files need pyarrow: pip install 'hohkit[parquet]'.") from None
+        raise ImportError("Parquet files need pyarrow: pip install pyarrow.") from None
     table = table.reset_index(drop=table.index.names == [None] and table.index.dtype.kind == "i")
     if conventions.missing:
         table = table.mask(table.isin([*conventions.missing, *conventions.missing_numbers]))

@@ -213,7 +213,7 @@ def _cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise click.ClickException("--scheduler needs Dask: pip install 'hohkit[dask]'.") from None
+        raise click.ClickException("--scheduler needs Dask: pip install distributed.") from None
     from joblib import parallel_config
 
     with Client(address, timeout=_CONNECT_SECONDS), parallel_config(backend="dask"):

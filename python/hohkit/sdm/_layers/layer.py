@@ -29,7 +29,7 @@ def using_rasterio() -> Iterator[Any]:
     try:
         import rasterio
     except ImportError:
-        raise ImportError("Layers need rasterio: pip install 'hohkit[maps]'.") from None
+        raise ImportError("Layers need rasterio: pip install rasterio.") from None
     with rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES, CPL_VSIL_CURL_ALLOWED_FILENAME="none"):
         yield rasterio
 
