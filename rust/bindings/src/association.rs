@@ -1,11 +1,14 @@
-//! Bindings of `hohkit_core::inference::association`.
+//! Bindings of `hohkit_core::inference::association` and `rank_effects`.
 
 use hohkit_core::ensure;
 use hohkit_core::inference::association::Adjusted;
+use hohkit_core::inference::rank_effects::RankEffects;
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
 use crate::arrays::{Arrays, arrays, item, optional, vector};
 use crate::runner::{Runner, value_error};
+use crate::table::Columns;
 
 /// From the fields of Python's `Adjusted`.
 pub fn adjusted_from(arrays: &Bound<PyAny>) -> PyResult<Adjusted> {
@@ -29,6 +32,25 @@ fn p_rises_with(adjusted: &Bound<PyAny>, values: &Bound<PyAny>, runner: Runner) 
     })
 }
 
+/// For the features from `start` to `stop`: features by parts by the figures of `rank_effects::Effect`.
+#[pyfunction]
+fn rank_effects<'py>(
+    columns: Columns<'py>,
+    rows: &Bound<'py, PyAny>,
+    start: usize,
+    stop: usize,
+    runner: Runner,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let adjusted = adjusted_from(&rows.get_item("adjusted")?)?;
+    let (response, blocks) = (item(rows, "response")?, item(rows, "blocks")?);
+    let by_block = rows.get_item("by_block")?.extract()?;
+    let figures = columns.run(&runner, |table, job| {
+        RankEffects::new(&adjusted, &response, &blocks, by_block)?.of(table, start..stop, job)
+    })?;
+    Ok(figures.into_pyarray(rows.py()))
+}
+
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(rank_effects, module)?)?;
     module.add_function(wrap_pyfunction!(p_rises_with, module)?)
 }

@@ -7,6 +7,7 @@ pub mod levels;
 pub mod linear;
 mod moments;
 mod permutation;
+pub mod rank_effects;
 mod saddlepoint;
 mod screen;
 mod search;

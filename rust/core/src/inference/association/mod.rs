@@ -3,11 +3,17 @@
 //! The statistic is a sum of products. Without groups its terms are rows, exchangeable within their stratum.
 //! With them, the groups' means are terms within their stratum, and rows are further terms within their group.
 
+mod regression;
+
+use std::array::from_fn;
 use std::f64::consts::LN_2;
 use std::ops::Range;
 
+pub use regression::{Regression, Slope};
+
 use super::saddlepoint::{Histogram, log_normal_tail, log_one_tail};
 use super::student::log_two_tails;
+use crate::memory::{Room, collected};
 use crate::{Result, ensure};
 
 /// Nearer to its mean than this many standard deviations, the statistic is taken as normal.
@@ -77,7 +83,7 @@ impl Adjusted {
             spans.extend(units.iter().map(|unit| units.len() + unit.start..units.len() + unit.end));
         }
         let mut shuffling = Shuffling {
-            precisions: units.iter().map(precision).collect(),
+            roots: units.iter().map(|unit| precision(unit).sqrt()).collect(),
             weight_within: varies_within.then(|| (1.0 / (1.0 - agreement)).min(MOST_WEIGHT_WITHIN)),
             rows,
             units,
@@ -86,7 +92,7 @@ impl Adjusted {
             terms: Vec::new(),
             draws: Vec::new(),
         };
-        shuffling.terms = shuffling.terms_of(&scores);
+        shuffling.terms = shuffling.terms_of(scores);
         let draws = |span: &Range<usize>| {
             let (terms, size) = (&shuffling.terms[span.clone()], span.len() as f64);
             let variance = squares(terms) / (size - 1.0).max(1.0);
@@ -102,8 +108,8 @@ pub struct Shuffling {
     rows: Vec<u32>,
     /// The places in `rows` of each group.
     units: Vec<Range<usize>>,
-    /// Of each unit's mean, relative to one row's.
-    precisions: Vec<f64>,
+    /// The square root of the precision of each unit's mean, relative to one row's.
+    roots: Vec<f64>,
     /// None if the response never varies within a group.
     weight_within: Option<f64>,
     /// The terms that are shuffled together: the first `n_strata` spans hold units, and the rest rows.
@@ -131,14 +137,17 @@ impl Association {
 impl Shuffling {
     /// `feature` gives a row's value. There is no test if it or the response never varies within a stratum.
     pub fn test(&self, feature: impl Fn(usize) -> f64) -> Option<Association> {
-        let values: Vec<f64> = self.rows.iter().map(|&row| feature(row as usize)).collect();
-        let terms = self.terms_of(&values);
+        self.test_terms(&self.terms_by_row(feature)).map(|(test, ..)| test)
+    }
+
+    /// With the sum of products and its variance.
+    fn test_terms(&self, terms: &[f64]) -> Option<(Association, f64, f64)> {
         let spreads: Vec<f64> = self.spans.iter().map(|span| squares(&terms[span.clone()])).collect();
         let variance: f64 = spreads.iter().zip(&self.draws).map(|(spread, draw)| spread * draw.0).sum();
-        if variance <= 1e-20 * squares(&terms) * squares(&self.terms) || variance == 0.0 {
+        if variance <= 1e-20 * spreads.iter().sum::<f64>() * squares(&self.terms) || variance == 0.0 {
             return None;
         }
-        let sum: f64 = terms.iter().zip(&self.terms).map(|(x, y)| x * y).sum();
+        let sum = dot(terms, &self.terms);
         let z = sum / variance.sqrt();
         let mut log_tail = log_normal_tail(z);
         if z.abs() > CENTRAL {
@@ -149,42 +158,56 @@ impl Shuffling {
             log_tail = log_one_tail(&strata, sum, variance);
         }
         if self.weight_within.is_some() {
-            log_tail = log_tail.max(self.log_tail_between_groups(&terms, sum));
+            log_tail = log_tail.max(self.log_tail_between_groups(terms, sum));
         }
-        Some(Association { z, log_tail })
+        Some((Association { z, log_tail }, sum, variance))
     }
 
     /// Rows of a group need not be exchangeable: they may form a series, or the slope may differ from group
     /// to group. So the statistic must also stand out from the scatter of the groups' own slopes.
     fn log_tail_between_groups(&self, terms: &[f64], sum: f64) -> f64 {
-        let own = |(unit, rows): (usize, &Range<usize>)| {
-            let places = [unit].into_iter().chain(self.units.len() + rows.start..self.units.len() + rows.end);
-            places.fold([0.0; 2], |[sum, weight], at| {
-                [sum + terms[at] * self.terms[at], weight + terms[at] * terms[at]]
-            })
-        };
-        let groups: Vec<_> = self.units.iter().enumerate().map(own).collect();
+        let groups =
+            self.by_unit(|at| terms[at] * self.terms[at]).zip(self.by_unit(|at| terms[at] * terms[at]));
         let (total, mut variance, mut concentration) = (squares(terms), 0.0, 0.0);
-        for [own_sum, weight] in groups {
+        for (own_sum, weight) in groups {
             let share = weight / total;
             variance += (own_sum - share * sum).powi(2) / (1.0 - share).max(1e-9);
             concentration += share * share;
         }
-        log_two_tails(sum / variance.sqrt(), 1.0 / concentration - 1.0) - LN_2
+        // A feature that varies in one group alone has no scatter, and no degrees of freedom either.
+        log_two_tails((sum / variance.sqrt()).clamp(-1e12, 1e12), 1.0 / concentration - 1.0) - LN_2
+    }
+
+    /// For each unit, the sum of `value` over the places of its terms.
+    fn by_unit(&self, value: impl Fn(usize) -> f64) -> impl Iterator<Item = f64> {
+        let (first, varies) = (self.units.len(), self.weight_within.is_some());
+        self.units.iter().enumerate().map(move |(unit, rows)| {
+            value(unit) + if varies { (first + rows.start..first + rows.end).map(&value).sum() } else { 0.0 }
+        })
+    }
+
+    fn terms_by_row(&self, value: impl Fn(usize) -> f64) -> Vec<f64> {
+        self.terms_of(collected(self.rows.iter().map(|&row| value(row as usize))))
     }
 
     /// Each unit's mean around its stratum's, and then each row around its unit's, scaled to like variances.
-    fn terms_of(&self, values: &[f64]) -> Vec<f64> {
-        let means: Vec<f64> = self.units.iter().map(|unit| mean(&values[unit.clone()])).collect();
-        let mut terms = Vec::with_capacity(means.len() + values.len());
-        for stratum in &self.spans[..self.n_strata] {
-            let (means, precisions) = (&means[stratum.clone()], &self.precisions[stratum.clone()]);
-            let offset =
-                means.iter().zip(precisions).map(|(mean, weight)| weight * (mean - means[0])).sum::<f64>()
-                    / precisions.iter().sum::<f64>();
-            terms.extend(
-                means.iter().zip(precisions).map(|(mean, weight)| (mean - means[0] - offset) * weight.sqrt()),
-            );
+    fn terms_of(&self, mut values: Vec<f64>) -> Vec<f64> {
+        let strata = &self.spans[..self.n_strata];
+        if self.units.len() == values.len() {
+            for stratum in strata {
+                let centre = mean(&values[stratum.clone()]);
+                values[stratum.clone()].iter_mut().for_each(|value| *value -= centre);
+            }
+            return values;
+        }
+        let means = collected(self.units.iter().map(|unit| mean(&values[unit.clone()])));
+        let mut terms = Vec::new();
+        terms.with_room(means.len() + values.len());
+        for stratum in strata {
+            let (means, roots) = (&means[stratum.clone()], &self.roots[stratum.clone()]);
+            let gaps = || means.iter().map(|mean| mean - means[0]).zip(roots);
+            let offset = gaps().map(|(gap, root)| gap * root * root).sum::<f64>() / squares(roots);
+            terms.extend(gaps().map(|(gap, root)| (gap - offset) * root));
         }
         if let Some(scale) = self.weight_within.map(f64::sqrt) {
             for (unit, mean) in self.units.iter().zip(means) {
@@ -203,11 +226,27 @@ fn runs<K: PartialEq>(count: usize, key: impl Fn(usize) -> K) -> Vec<Range<usize
 
 /// Of equal values, exactly that value.
 fn mean(values: &[f64]) -> f64 {
-    values[0] + values.iter().map(|value| value - values[0]).sum::<f64>() / values.len() as f64
+    values[0] + sum_of(values, values, |value, _| value - values[0]) / values.len() as f64
 }
 
 fn squares(values: &[f64]) -> f64 {
-    values.iter().map(|value| value * value).sum()
+    dot(values, values)
+}
+
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_of(a, b, |a, b| a * b)
+}
+
+/// In a fixed number of lanes, so that it is quick and yet the same on any processor.
+#[inline(always)]
+fn sum_of(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
+    if a.is_empty() {
+        return rest;
+    }
+    let add = |sums: [f64; 8], (a, b): (&[f64; 8], &[f64; 8])| from_fn(|at| sums[at] + term(a[at], b[at]));
+    a.iter().zip(b).fold([0.0; 8], add).iter().sum::<f64>() + rest
 }
 
 /// The correlation of the scores within units, and whether they vary within any.
@@ -264,6 +303,15 @@ mod tests {
             Adjusted::new(people.iter().map(|&at| y[at as usize]).collect(), None, Some(people.clone()));
         let copied = repeated.unwrap().among(|_| true).test(|row| x[people[row] as usize]).unwrap();
         assert!(single.z > 3.0 && (single.log_tail - copied.log_tail).abs() < 1e-6);
+    }
+
+    #[test]
+    fn a_trend_in_one_group_alone_is_no_evidence() {
+        for size in 20..60 {
+            let scores = (0..size).map(|row| f64::from(row).sqrt()).collect();
+            let adjusted = Adjusted::new(scores, None, Some(vec![0; size as usize])).unwrap();
+            assert!(adjusted.among(|_| true).test(|row| row as f64 / 7.0).unwrap().log_two_tails() > -0.01);
+        }
     }
 
     #[test]
