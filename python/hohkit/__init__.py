@@ -12,6 +12,13 @@ if TYPE_CHECKING:
     from . import sdm as sdm
     from ._base.archive.file import load as load
     from ._base.archive.file import save as save
+    from ._cohorts import Analysis as Analysis
+    from ._cohorts import Associations as Associations
+    from ._cohorts import Validation as Validation
+    from ._cohorts import analyse as analyse
+    from ._cohorts import associations as associations
+    from ._cohorts import confounding as confounding
+    from ._cohorts import validate as validate
     from ._compare import ModelComparison as ModelComparison
     from ._compare import compare_models as compare_models
     from ._core import __version__ as __version__
@@ -40,6 +47,15 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line starts without scikit-learn or pandas.
 _EXPORTS = {
     "_base.archive.file": ["load", "save"],
+    "_cohorts": [
+        "Analysis",
+        "Associations",
+        "Validation",
+        "analyse",
+        "associations",
+        "confounding",
+        "validate",
+    ],
     "_compare": ["ModelComparison", "compare_models"],
     "_core": ["__version__"],
     "_explain": ["Explanation", "explain"],

@@ -29,7 +29,9 @@ def test_from_a_file_to_a_report(hohkit_command, open_report, line):
     page, (n_analyses, phrase) = open_report(Path("report.html")), TYPED[line]
     assert page.locator("article:has(.findings):has(svg):has(table)").count() == n_analyses
     assert phrase in page.locator("main").text_content()
-    assert "MELD" not in "".join(page.locator("table").all_text_contents())
+    assert "MELD" not in "".join(
+        page.locator("section:not(:has(h2:text('Confounding'))) table").all_text_contents()
+    )
 
 
 @pytest.mark.parametrize("command", ["hoh", "explain", "sdm"])

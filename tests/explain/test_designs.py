@@ -78,7 +78,7 @@ def test_the_groups_of_the_forest_are_taken_over_and_its_rates_are_the_rows_own(
     found = hk.explain(forest, X, y, bins=2)
     assert found.settings["groups"] == "person"
     assert hk.explain(forest, X, y, groups=False).settings["groups"] is None
-    high = found.decisions.set_index("rule").loc["g__T0 is high (above 0)"]
+    high = found.decisions.set_index("rule").loc["g__T0 is present"]
     assert (high["support"], high["prediction"]) == pytest.approx(
         ((X["g__T0"] > 0).mean(), y[X["g__T0"] > 0].mean())
     )

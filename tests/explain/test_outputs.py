@@ -37,11 +37,49 @@ def test_a_hundred_long_names_never_overlap(depth):
 
 
 def test_a_click_lists_the_decisions_of_a_node(ex):
-    rows = re.search(r'data-link="node-0"[^>]*data-rows="([^"]*)"', ex.to_html())[1].split()
-    node = tuple(ex.nodes.iloc[0, :2])
-    assert [int(row) for row in rows] == np.flatnonzero(
-        [node in rule for rule in ex.decisions["conditions"]]
-    ).tolist()
+    figure = next(block for block in ex.report().blocks() if getattr(block, "links", None))
+    name = next(name for name in figure.links if name.startswith("node"))
+    rows = re.search(rf'data-link="{name}"[^>]*data-rows="([^"]*)"', ex.to_html())[1].split()
+    node = tuple(ex.nodes.iloc[int(name.removeprefix("node-")), :2])
+    holders = np.flatnonzero([node in rule for rule in ex.decisions["conditions"]])
+    assert figure.table.frame.index[list(map(int, rows))].tolist() == holders.tolist()
+
+
+def sparse_taxa(n_causes):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame((rng.random((1500, 12)) < 0.45) * rng.lognormal(size=(1500, 12))).add_prefix("otu")
+    y = pd.Series(
+        (X.iloc[:, :n_causes] > 0).sum(axis=1) + rng.normal(0, 0.4, 1500) > n_causes * 0.45, name="ill"
+    )
+    return X, y, hk.explain(hk.ConditionalForestClassifier(40).fit(X, y), X, y, bins=2, resamples=20)
+
+
+def test_people_read_present_and_absent_and_a_mirror_image_once():
+    X, y, found = sparse_taxa(1)
+    assert set(found.decisions["conditions"]) == {(("otu0", "low"),), (("otu0", "high"),)}
+    assert set(found.decisions["rule"]) == {"otu0 is absent", "otu0 is present"}
+    assert found.decisions["rule"][found.distinct].tolist() == ["otu0 is present"]
+    report, page = found.report(), found.to_html()
+    assert "1 decision on" in " ".join(report.findings)
+    assert page.count("<td>otu0 is ") == 1
+    assert not re.search(r">(low|high)\b", page)
+    assert "No network is drawn" in page
+    assert len(report.keyed_tables()["decisions"]) == 2
+
+    shown = next(block for block in report.blocks() if getattr(block, "key", "") == "decisions").frame.iloc[0]
+    covered = found.covers(X, found.distinct)[:, 0]
+    assert (shown["prediction"], shown["otherwise"]) == pytest.approx((y[covered].mean(), y[~covered].mean()))
+
+
+def test_a_report_draws_only_a_network_that_can_be_followed():
+    X, _, found = sparse_taxa(6)
+    np.testing.assert_allclose(found.covers(X).mean(axis=0), found.decisions["support"])
+    links = next(block for block in found.report().blocks() if getattr(block, "links", None)).links
+    edges = found.edges.iloc[[int(name[5:]) for name in links if name.startswith("edge")]]
+    nodes = found.nodes.iloc[[int(name[5:]) for name in links if name.startswith("node")]]
+    assert len(edges) <= 15 < len(found.edges)
+    ends = {end for side in (edges.iloc[:, :2], edges.iloc[:, 2:4]) for end in side.itertuples(False, None)}
+    assert ends == set(nodes.iloc[:, :2].itertuples(False, None))
 
 
 def run(table, folder, *options):

@@ -57,7 +57,20 @@ def comparison(n_jobs):
     return hk.compare_models(X, y > 1, models=["glm", "cart", "conditional_forest"], n_jobs=n_jobs).scores
 
 
-@pytest.mark.parametrize("work", [forest, decisions, bagging, stability, shapley, comparison])
+def associations(n_jobs):
+    X, y = mixed_table(0)
+    return hk.associations(X, y, blocks=np.arange(len(y)) % 3, n_jobs=n_jobs).table
+
+
+def validation(n_jobs):
+    X, y = mixed_table(0)
+    found = hk.validate(X, y, np.arange(len(y)) % 3, hk.ConditionalForestRegressor(20), n_jobs=n_jobs)
+    return np.r_[found.predictions, found.transfer.to_numpy().ravel()]
+
+
+@pytest.mark.parametrize(
+    "work", [associations, validation, forest, decisions, bagging, stability, shapley, comparison]
+)
 def test_workers_change_no_bit(client, work):
     expected = work(1)
     with joblib.parallel_config(backend="dask", client=client), get_task_stream(client) as stream:

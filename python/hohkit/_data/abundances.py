@@ -13,16 +13,20 @@ _ROWS_LOOKED_AT, _MOST_CELLS = 500, 5_000_000
 _LEAST_SKEW = 1.45
 
 
-def abundance_columns(columns: Columns, others: Collection[Hashable] = ()) -> np.ndarray:
+def abundance_columns(
+    columns: Columns, others: Collection[Hashable] = (), *, surely: bool = False
+) -> np.ndarray:
     """The positions of the abundances, in a table that mostly holds them. `others` are known to be none.
 
-    It does if most columns bear the names of taxa, or are never negative and skewed to the right.
+    Unless it `surely` does, most columns must bear the names of taxa, or be never negative and skewed.
     """
     values, names = columns.values, columns.names
     is_sparse = not isinstance(values, np.ndarray)
     negative = np.asarray((values < 0).sum(axis=0)).ravel() > 0
     possible = ~negative & [not (name in others or is_host_trait(name)) for name in names]
     possible[list(columns.schema.types)] = False
+    if surely:
+        return np.flatnonzero(possible)
     some = values[:: -(-columns.n_rows // max(1, min(_ROWS_LOOKED_AT, _MOST_CELLS // len(names))))]
     some = np.nan_to_num(some.toarray() if is_sparse else some)
     found = some > 0

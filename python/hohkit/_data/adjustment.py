@@ -1,6 +1,6 @@
 """Turns blocks and covariates into what the core's tests take: residual scores, and strata."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -34,6 +34,14 @@ class Adjusted:
         """`scores` is a vector, or a matrix with a column for each class or number."""
         groups, blocks = design.groups, design.blocks
         group_codes = None if groups is None else groups.codes
+        if design.set_aside is not None and design.covariates is not None:
+            # Those rows have no residual, and a stratum to themselves.
+            kept = np.flatnonzero(~design.set_aside)
+            residuals, strata = np.zeros_like(scores), np.zeros(len(scores), np.uint32)
+            if len(kept):
+                rest = cls.of(scores[kept], replace(design.take(kept), set_aside=None))
+                residuals[kept], strata[kept] = rest.scores, 1 if rest.strata is None else rest.strata + 1
+            return cls(residuals, strata, group_codes)
         if not needs_regression(design):
             return cls(scores, None if blocks is None else blocks.codes, group_codes)
         crossing = bool(groups and blocks and not groups.lies_within(blocks))

@@ -130,6 +130,8 @@ class Design:
     covariates: pd.DataFrame | None = None
     #: Which of the three were found and not given.
     guessed: tuple[str, ...] = ()
+    #: Marks the rows that tests pass over, for want of a covariate.
+    set_aside: np.ndarray | None = None
 
     @classmethod
     def of(cls, X: Any, n_rows: int, groups: Any = None, blocks: Any = None, covariates: Any = None) -> Self:
@@ -152,13 +154,14 @@ class Design:
             groups=self.groups and self.groups.take(rows),
             blocks=self.blocks and self.blocks.take(rows),
             covariates=None if self.covariates is None else self.covariates.iloc[rows].reset_index(drop=True),
+            set_aside=None if self.set_aside is None else self.set_aside[rows],
         )
 
     def without_covariates(self, names: Any) -> Self:
         kept = [] if self.covariates is None else [name for name in self.covariates if name not in names]
-        return replace(
-            self, covariates=self.covariates[kept] if kept and self.covariates is not None else None
-        )
+        if kept and self.covariates is not None:
+            return replace(self, covariates=self.covariates[kept])
+        return replace(self, covariates=None, set_aside=None)
 
     def settings(self) -> dict[str, Any]:
         """The names of the columns in each role."""

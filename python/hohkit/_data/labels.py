@@ -6,6 +6,7 @@ from typing import Any
 
 from hohkit._base.checks import listing, require_known
 
+from .design import UNKNOWN
 from .spelling import loose_key, matching_level, tidy
 
 
@@ -21,6 +22,7 @@ _WORDS = _signs(
     "false negative neg absent absence background free vacant control controls ctrl ctr ctl healthy "
     "health normal reference baseline placebo sham vehicle mock benign",
 )
+_VAGUE = (UNKNOWN - {"none"}) | {"other", "others", "unclear", "undetermined", "blank", "not collected"}
 _NEGATION = re.compile(r"(?:non[-_ ]?|(?:not|no|without|never)(?:[-_ ]|(?-i:(?=[A-Z]))))(.+)", re.IGNORECASE)
 
 
@@ -38,6 +40,18 @@ def polarity(label: Any) -> int:
     signs += [_WHOLE[key[-1]]] if key.endswith(("+", "-")) else []
     # "Disease control" and "disease-free" are references.
     return min(signs, default=0)
+
+
+def evident_control(classes: Sequence[Any]) -> int | None:
+    """The position of the one control beside several conditions, if there is one."""
+    if len(classes) < 3 or not all(isinstance(label, str) for label in classes):
+        return None
+    # One letter is more likely a code. "Unknown" is no condition, nor is "borderline" beside "positive".
+    signs = [polarity(label) if len(loose_key(label)) > 1 else 0 for label in classes]
+    is_vague = any(tidy(label).casefold() in _VAGUE for label in classes)
+    if is_vague or signs.count(-1) != 1 or (1 in signs and 0 in signs):
+        return None
+    return signs.index(-1)
 
 
 def positive_position(classes: Sequence[Any], positive: Any = None, response: Hashable = "y") -> int:

@@ -40,7 +40,8 @@ def notes_of(X: Any) -> list[str]:
 
 def metadata_of(X: Any) -> pd.DataFrame | None:
     """What a frame from `read_abundance` knows about its samples, in the order of its rows."""
-    metadata = vars(X).get("metadata") if isinstance(X, pd.DataFrame) else None
+    # A column of that name is an attribute too, but no frame.
+    metadata = getattr(X, "metadata", None) if isinstance(X, pd.DataFrame) else None
     if not isinstance(metadata, pd.DataFrame) or metadata.columns.empty:
         return None
     if metadata.index.equals(X.index):

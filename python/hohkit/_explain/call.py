@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from hohkit._base.checks import require_choice, require_integer, require_number, seed_of
-from hohkit._data.pairing import paired
+from hohkit._data.covariates import Gaps
+from hohkit._data.pairing import notes_of, paired
 from hohkit._data.roles import find_design
 from hohkit._data.taxonomy import lineages_of
 from hohkit._models import TreeEnsemble
@@ -80,7 +81,7 @@ def explain(
         By what share pruning may raise a decision's error.
     positive : label, optional
         The class to explain against all others. With two classes, the default is the second, unless that
-        is a reference such as "control".
+        is a reference such as "control". With more, of which one is a control, it is all the others.
     one_hot : dict or False, optional
         Columns of X that encode one feature, as ``{"soil": ["soil_clay", "soil_sand"]}``. Those whose names
         and values make it evident are found anyway, unless this is False.
@@ -130,6 +131,8 @@ def explain(
         groups = model.groups_of(columns)
     taxa = () if taxonomy is None else lineages_of(taxonomy)
     design = find_design(X, pd.Series(values, name=y.name), groups, blocks, covariates, taxa=taxa)
+    gaps = Gaps.of(design, values)
+    design = gaps.design
     if resamples is None or (isinstance(resamples, Iterable) and not isinstance(resamples, str)):
         if balanced:
             raise ValueError("balanced says how to draw resamples, so resamples must be a number.")
@@ -167,5 +170,8 @@ def explain(
         "seed": seed,
     }
     held_out = HeldOut.of(model, columns, outcome, values, design, seed, n_jobs)
-    preamble = Preamble(held_out, design.sentence(), tuple(design.notes()))
+    notes = *notes_of(X), *design.notes(), *gaps.notes
+    preamble = Preamble(
+        held_out, " ".join(filter(None, [outcome.pooling, design.sentence()])), notes, gaps.cautions
+    )
     return Explanation(candidates, thresholds, settings, preamble, n_jobs)

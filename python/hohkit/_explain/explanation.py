@@ -12,6 +12,7 @@ import pandas as pd
 from hohkit._base.archive.saved import Saved
 from hohkit._base.files import PathLike
 from hohkit._base.parallel import running
+from hohkit._data.columns import Columns
 from hohkit._data.taxonomy import short_names
 from hohkit._render.labels import printable
 from hohkit._render.report import Report, Reportable
@@ -19,7 +20,8 @@ from hohkit._render.report import Report, Reportable
 from .candidates import Candidates
 from .report import describe
 from .selection import Selection, Thresholds
-from .wording import Preamble, cautions, headline
+from .subnetwork import most_important, readable
+from .wording import Preamble, headline, notes
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -69,11 +71,17 @@ class Explanation(Saved, Reportable):
     def decisions(self) -> pd.DataFrame:
         """One row a decision, by importance × multiplicity.
 
+        A decision and its mirror image each have a row here, and a report shows one of them.
         `rule` is its text, and `conditions` its pairs of feature and level. `multiplicity` counts the paths
         that were pruned to it. `support` is the share of rows that it covers, and `prediction` their mean
         response. `stability` is the share of resamples that kept it, and `p_value` is adjusted.
         """
         return self._selection.decisions
+
+    @property
+    def distinct(self) -> list[int]:
+        """The rows of `decisions` that a report shows: of two mirror images, the high or present one."""
+        return list(self._selection.shown)
 
     @property
     def nodes(self) -> pd.DataFrame:
@@ -114,7 +122,7 @@ class Explanation(Saved, Reportable):
         expected_false: float | EllipsisType = ...,
         stability: float | EllipsisType = ...,
         significance: float | EllipsisType | None = ...,
-    ) -> Self:
+    ) -> "Explanation":
         """Apply other thresholds, without pruning or resampling again.
 
         Parameters
@@ -129,7 +137,7 @@ class Explanation(Saved, Reportable):
         """
         given = {"expected_false": expected_false, "stability": stability, "significance": significance}
         values = {name: self.settings[name] if value is ... else value for name, value in given.items()}
-        return type(self)(
+        return Explanation(
             self._selection.candidates,
             Thresholds.checked(**values),
             self.settings,
@@ -204,11 +212,30 @@ class Explanation(Saved, Reportable):
         chance = self._means(X)
         return np.column_stack([1 - chance, chance])
 
-    def _means(self, X: Any) -> np.ndarray:
+    def covers(self, X: Any, decisions: Iterable[int] | None = None) -> np.ndarray:
+        """Mark the rows that each decision covers.
+
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix
+        decisions : list of int, optional
+            Rows of `decisions`. By default all.
+
+        Returns
+        -------
+        ndarray of bool, of shape (rows, decisions)
+        """
+        return self._selection.covers(
+            range(len(self._selection)) if decisions is None else decisions, self._features(X)
+        )
+
+    def _features(self, X: Any) -> Columns:
         folding = self._selection.candidates.folding
-        features = folding.fold(folding.columns.encode(X, "the explanation", allow_infinite=True))
+        return folding.fold(folding.columns.encode(X, "the explanation", allow_infinite=True))
+
+    def _means(self, X: Any) -> np.ndarray:
         with running(self._n_jobs) as runner:
-            return self._selection.predict(features, self.settings["balanced"], runner)
+            return self._selection.predict(self._features(X), self.settings["balanced"], runner)
 
     def plot_features(self, path: PathLike | None = None, *, top: int = 100) -> "Picture":
         """Draw each feature's importance beside the influence of its levels.
@@ -228,7 +255,9 @@ class Explanation(Saved, Reportable):
 
         return draw_features(self._selection, self._short_names(), self._preamble.warning, top, path)
 
-    def plot_network(self, path: PathLike | None = None, *, top: int = 120) -> "Picture":
+    def plot_network(
+        self, path: PathLike | None = None, *, top: int = 120, edges: int | None = None
+    ) -> "Picture":
         """Draw the network. Size and width show importance, and colour shows influence.
 
         Solid edges are interactions. Dashed ones join conditions whose effects may merely add up.
@@ -239,6 +268,8 @@ class Explanation(Saved, Reportable):
             A .png, .svg or .pdf file to write.
         top : int, default 120
             The most nodes to show. At most three times as many edges are shown.
+        edges : int, optional
+            Draw only so many edges, interactions first, and only their nodes. A report draws 15.
 
         Returns
         -------
@@ -246,7 +277,10 @@ class Explanation(Saved, Reportable):
         """
         from .pictures.network import draw_network
 
-        return draw_network(self._selection, self._short_names(), self._preamble.warning, top, path)
+        part = (
+            most_important(self._selection, top) if edges is None else readable(self._selection, top, edges)
+        )
+        return draw_network(self._selection, self._short_names(), self._preamble.warning, part, path)
 
     def to_networkx(self) -> "nx.Graph":
         """Build the network as a graph, which `networkx.write_graphml` can save for Cytoscape.
@@ -269,7 +303,11 @@ class Explanation(Saved, Reportable):
             names[at] = printable(f"{feature}: {level}")
             while names[at] in graph:
                 names[at] += "'"
-            texts = {"feature": feature, "level": level, "label": f"{labels[feature]}: {level}"}
+            texts = {
+                "feature": feature,
+                "level": level,
+                "label": f"{labels[feature]}: {selection.levels[at].text}",
+            }
             graph.add_node(names[at], **node | {key: printable(text) for key, text in texts.items()})
         figures = self.edges.loc[:, "importance":].to_dict("records")
         for (a, b), edge in zip(selection.links("edges"), figures, strict=True):
@@ -291,6 +329,7 @@ class Explanation(Saved, Reportable):
 
     def __repr__(self) -> str:
         selection, preamble = self._selection, self._preamble
+        cautions = [f"Caution: {caution}" for caution in preamble.cautions]
         return "\n".join(
-            [*headline(selection, self._short_names(), preamble), *cautions(selection, preamble)]
+            [*headline(selection, self._short_names(), preamble), *cautions, *notes(selection, preamble)]
         )

@@ -1,10 +1,11 @@
 """Whether there is anything to explain: how well a forest predicts rows that it has not seen."""
 
 from dataclasses import dataclass
-from math import isqrt
+from math import isqrt, sqrt
 from typing import Any, Self
 
 import numpy as np
+from scipy import special
 
 from hohkit import _core
 from hohkit._base.parallel import Runner
@@ -49,7 +50,7 @@ class HeldOut:
         own = isinstance(model, ConditionalForest) and model.holds_out(columns, design.groups)
         own = own and model.oob_prediction_.ndim == 1
         if own:
-            predicted = _out_of_bag(model, outcome)
+            predicted = out_of_bag(model, outcome)
         else:
             predicted = _by_a_fresh_forest(columns, outcome, values, design, seed, n_jobs)
         known = ~np.isnan(predicted)
@@ -57,9 +58,7 @@ class HeldOut:
             return None
         # The model may use the covariates that are among its predictors.
         design = design.without_covariates(set(columns.names))
-        ranks = np.full(len(known), np.nan)
-        ranks[known] = rank_scores(predicted[known])
-        p_value = _core.p_rises_with(vars(Adjusted.of(rank_scores(values), design)), ranks, Runner())
+        p_value = p_beats_chance(predicted, values, design)
 
         blocks = None if design.blocks is None else design.blocks.codes[known]
         scores, clause = (_of_chances if outcome.labels else _of_numbers)(
@@ -82,10 +81,25 @@ class HeldOut:
         )
 
 
-def _out_of_bag(forest: Any, outcome: Outcome) -> np.ndarray:
+def p_beats_chance(predicted: np.ndarray, values: np.ndarray, design: Design) -> float:
+    """One-sided, among the rows that have a prediction, and for a model that has seen none of them."""
+    return _core.p_rises_with(
+        vars(Adjusted.of(rank_scores(values), design)), rank_scores(predicted), Runner()
+    )
+
+
+def allowing_for_shared_rows(p_value: float) -> float:
+    """Where the rows that are scored also train each other's models, each pair of rows counts twice.
+
+    That doubles the variance of the statistic.
+    """
+    return float(special.ndtr(special.ndtri(p_value) / sqrt(2)))
+
+
+def out_of_bag(forest: Any, outcome: Outcome) -> np.ndarray:
     if not outcome.labels:
         return (forest.oob_prediction_ - outcome.centre) / outcome.scale
-    return forest.oob_decision_function_[:, outcome.position_among(forest.classes_)]
+    return outcome.chances(forest.oob_decision_function_, forest.classes_)
 
 
 def _by_a_fresh_forest(

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from hohkit._base.checks import require_known
-from hohkit._data.columns import ColumnType, Schema
+from hohkit._data.columns import Columns, ColumnType, Schema
+from hohkit._data.taxonomy import is_taxon_name
 
 _BIN_NAMES = {
     2: ("low", "high"),
@@ -25,8 +26,16 @@ class Level(NamedTuple):
     label: Any
     #: For a bin, its values in words.
     range: str = ""
+    #: "absent" or "present", where the cut is at zero. People read this, and programs the label.
+    word: str = ""
+
+    @property
+    def text(self) -> Any:
+        return self.word or self.label
 
     def sentence(self, name: Hashable) -> str:
+        if self.word:
+            return f"{name} is {self.word}"
         return f"{name} is {self.label}" + (f" ({self.range})" if self.range else "")
 
 
@@ -53,9 +62,23 @@ class Levels:
         for feature in np.unique(self.arrays["feature"][conditions]).tolist():
             start = int(self.starts[feature])
             figures = self.arrays["figures"][start : start + self.counts[feature]].tolist()
-            for position, named in enumerate(_named(figures, self.schema.type(feature)), start):
-                levels[position] = Level(self.schema.names[feature], *named)
+            name, type_ = self.schema.names[feature], self.schema.type(feature)
+            words = _presence_words(figures, name) if type_.kind == "number" else {}
+            for at, named in enumerate(_named(figures, type_)):
+                levels[start + at] = Level(name, *named, words.get(at, ""))
         return levels
+
+    def is_lower_of_two(self, level: int) -> bool:
+        feature = self.arrays["feature"][level]
+        return bool(self.counts[feature] == 2 and level == self.starts[feature])
+
+    def holds(self, level: int, features: Columns) -> np.ndarray:
+        """Marks the rows at a level."""
+        values, (lower, upper, *_) = (
+            features.column(self.arrays["feature"][level]),
+            self.arrays["figures"][level],
+        )
+        return np.isnan(values) if isnan(lower) else (values > lower) & (values <= upper)
 
 
 def own_cuts(schema: Schema, cuts: Any) -> dict[int, list[float] | None]:
@@ -75,6 +98,16 @@ def own_cuts(schema: Schema, cuts: Any) -> dict[int, list[float] | None]:
             raise ValueError(f"Each cut point of {name!r} must be a {type_.kind}, not {points!r}.")
         found[feature] = np.unique(type_.encode(values)).tolist()
     return found
+
+
+def _presence_words(figures: list[list[float]], name: Hashable) -> dict[int, str]:
+    known = [level for level in figures if not isnan(level[0])]
+    if len(known) < 2 or not known[0][2] == known[0][4] == 0:
+        return {}
+    # Whole numbers that are levels of their own, as 0 and 1 are, may be codes.
+    if known[-1][1] < np.inf and known[-1][4].is_integer() and not is_taxon_name(name):
+        return {}
+    return {0: "absent", 1: "present"} if len(known) == 2 else {0: "absent"}
 
 
 def _named(figures: list[list[float]], type_: ColumnType) -> list[tuple[Any, str]]:

@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from hohkit._base.checks import listing
+from hohkit._base.words import series
 from hohkit._data.columns import ColumnType
-from hohkit._data.labels import positive_position
+from hohkit._data.labels import evident_control, positive_position
 from hohkit._data.spelling import matching_level, respelled
+
+_NEED_A_NAME = frozenset({"0", "1", "y", "n", "yes", "no", "true", "false"})
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Outcome:
     labels: tuple[Any, ...] = ()
     centre: float = 0.0
     scale: float = 1.0
+    #: The classes that count as positive, and the others, where either side has several.
+    sides: tuple[tuple[Any, ...], ...] = ()
 
     @classmethod
     def of(
@@ -38,8 +43,11 @@ class Outcome:
         if task == "classification" or (
             task is None and (kind != "number" or distinct == 2 or positive is not None)
         ):
-            labels = _labels(y, known, positive)
-            return cls(y.name, labels), (y == labels[1]).to_numpy(np.float64)
+            others, chosen = _sides(y, known, positive)
+            rest = others[0] if len(others) == 1 else f"not {chosen[0]}"
+            labels = rest, chosen[0] if len(chosen) == 1 else " or ".join(chosen)
+            sides = (chosen, others) if len(others + chosen) > 2 else ()
+            return cls(y.name, labels, sides=sides), y.isin(chosen).to_numpy(np.float64)
         if positive is not None:
             raise ValueError("positive names a class, but this is a regression model.")
         if kind not in ("number", "boolean"):
@@ -52,9 +60,48 @@ class Outcome:
         centre, scale = float(np.mean(values / size)), float(np.std(values / size))
         return cls(y.name, (), centre * size, scale * size), (values / size - centre) / scale
 
-    def position_among(self, classes: np.ndarray) -> int:
-        """Of the positive class."""
-        return positive_position(classes.tolist(), self.labels[1])
+    @property
+    def captions(self) -> tuple[str, ...]:
+        """The two classes as headings call them. "1" or "yes" says nothing without the response's name."""
+        bare = all(isinstance(label, str) and label.casefold() not in _NEED_A_NAME for label in self.labels)
+        return tuple(str(label) if bare else f"{self.name} = {label}" for label in self.labels)
+
+    @property
+    def positives(self) -> tuple[Any, ...]:
+        return self.sides[0] if self.sides else self.labels[1:]
+
+    def chances(self, by_class: np.ndarray, classes: np.ndarray) -> np.ndarray:
+        """Of being positive, from rows by a model's `classes`."""
+        return by_class[:, [positive_position(classes.tolist(), label) for label in self.positives]].sum(
+            axis=1
+        )
+
+    def values_of(self, y: pd.Series) -> np.ndarray:
+        """Other rows' responses as the core sees them. NaN for a gap, or for a class that is new."""
+        if not self.labels:
+            if ColumnType.of(y).kind not in ("number", "boolean"):
+                raise TypeError(
+                    f"{self.name!r} is a number, but now holds {listing(y.dropna().unique(), 3)}."
+                )
+            return (y.to_numpy(np.float64, na_value=np.nan) - self.centre) / self.scale
+        classes = [*self.positives, *(self.sides[1] if self.sides else self.labels[:1])]
+        codes, labels = pd.factorize(y)
+        places = [matching_level(label, classes) for label in labels.tolist()]
+        return np.array([*(np.nan if at is None else at < len(self.positives) for at in places), np.nan])[
+            codes
+        ]
+
+    @property
+    def pooling(self) -> str:
+        """Says which classes were taken together, if any were."""
+        if not self.sides:
+            return ""
+        chosen, others = map(series, self.sides)
+        if len(self.sides[0]) == 1:
+            return f"{chosen} is compared with {others} together." if len(self.sides[1]) <= 8 else ""
+        return (
+            f"{chosen} together are compared with {others}. To single out one class, name it with positive=."
+        )
 
     @property
     def quantity(self) -> str:
@@ -62,7 +109,8 @@ class Outcome:
         return f"chance of {self.name} = {self.labels[1]}" if self.labels else str(self.name)
 
 
-def _labels(y: pd.Series, known: np.ndarray | None, positive: Any) -> tuple[Any, Any]:
+def _sides(y: pd.Series, known: np.ndarray | None, positive: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """The other classes, and the positive ones."""
     present = y.drop_duplicates().sort_values().tolist()
     classes = present if known is None else np.asarray(known).tolist()
     # XGBoost and others are fitted on classes numbered from 0.
@@ -72,5 +120,7 @@ def _labels(y: pd.Series, known: np.ndarray | None, positive: Any) -> tuple[Any,
         raise ValueError(
             f"The response {y.name!r} holds {listing(present)}, but the model knows {listing(classes)}."
         )
+    if positive is None and (control := evident_control(present)) is not None:
+        return (present.pop(control),), tuple(present)
     positive = present.pop(positive_position(present, positive, y.name))
-    return present[0] if len(present) == 1 else f"not {positive}", positive
+    return tuple(present), (positive,)

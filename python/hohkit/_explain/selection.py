@@ -1,5 +1,6 @@
 """The cheap half of an explanation: the decisions that pass some thresholds, as tables."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -48,6 +49,8 @@ class Selection:
     arrays: dict[str, Any]
     #: Whether `support` and `prediction` are those of the rows themselves, and not means over resamples.
     own_rates: bool = False
+    #: Whether `rule` says "present" and "absent", as all else that people read does.
+    rules_in_words: bool = False
 
     @classmethod
     def of(
@@ -58,7 +61,7 @@ class Selection:
         expected_false = None if settings["resamples"] is None else thresholds.expected_false
         arrays = candidates.core.select(expected_false, thresholds.stability, thresholds.significance, runner)
         drawn = settings["sample_fraction"] is not None
-        return cls(candidates, thresholds, arrays, drawn and not settings["balanced"])
+        return cls(candidates, thresholds, arrays, drawn and not settings["balanced"], True)
 
     def __len__(self) -> int:
         return len(self.arrays["rules"]["rule_ends"])
@@ -103,6 +106,27 @@ class Selection:
         ends, conditions = (self.arrays["rules"][name].tolist() for name in ("rule_ends", "conditions"))
         return [conditions[ends[rule - 1] if rule else 0 : ends[rule]] for rule in self._order("decisions")]
 
+    @cached_property
+    def shown_as(self) -> list[int]:
+        """For each row of `decisions`, itself or its mirror image: of the two, the one on the upper level."""
+        singles = {rule[0]: row for row, rule in enumerate(self.rules) if len(rule) == 1}
+        rows = list(range(len(self)))
+        for level, row in singles.items():
+            if self.candidates.levels.is_lower_of_two(level):
+                rows[row] = singles.get(level + 1, row)
+        return rows
+
+    @cached_property
+    def shown(self) -> list[int]:
+        """The rows of `decisions` that people see, the most important first."""
+        return list(dict.fromkeys(self.shown_as))
+
+    def covers(self, rows: Iterable[int], features: Columns) -> np.ndarray:
+        """Samples by these rows of `decisions`."""
+        rules, holds = [self.rules[row] for row in rows], self.candidates.levels.holds
+        marks = [np.logical_and.reduce([holds(at, features) for at in rule]) for rule in rules]
+        return np.array(marks, bool).reshape(len(rules), features.n_rows).T
+
     def links(self, table: str) -> list[tuple[int, int]]:
         """Each row of `nodes` or `edges`, as positions of levels."""
         ends = (self.arrays[table][end][self._order(table)].tolist() for end in "ab")
@@ -111,7 +135,10 @@ class Selection:
     @cached_property
     def decisions(self) -> pd.DataFrame:
         outcome, figures = self.candidates.outcome, self._figures("decisions")
-        phrases = {at: level.sentence(level.feature) for at, level in self.levels.items()}
+        phrases = {
+            at: (level if self.rules_in_words else Level(*level[:3])).sentence(level.feature)
+            for at, level in self.levels.items()
+        }
         texts = {
             "rule": pd.Series([" and ".join(phrases[at] for at in rule) for rule in self.rules], dtype=str),
             "conditions": _objects([tuple(self.levels[at][:2] for at in rule) for rule in self.rules]),
@@ -144,6 +171,11 @@ class Selection:
             importance=("importance", "sum"), p_interaction=("p_interaction", "min")
         )
         return _largest_first(pairs[pairs["p_interaction"] <= self.thresholds.for_interactions])
+
+    @cached_property
+    def merged(self) -> pd.DataFrame:
+        """Those of the merged taxa that are in a decision."""
+        return self.candidates.merged[self.candidates.merged["feature"].isin(list(self.features["feature"]))]
 
     def _order(self, table: str) -> np.ndarray:
         figures = self.arrays[table]

@@ -2,8 +2,10 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
 from hohkit._base.words import counted, series
+from hohkit._core import __version__
 from hohkit._data.taxonomy import is_taxon_name, parse_lineage
 
 from .held_out import HeldOut
@@ -20,6 +22,7 @@ class Preamble:
     #: The groups, blocks and covariates, in a sentence.
     design: str = ""
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
 
     @property
     def scores(self) -> dict[str, float]:
@@ -42,26 +45,30 @@ def headline(selection: Selection, names: Names, preamble: Preamble) -> list[str
     return list(filter(None, [preamble.warning, score, preamble.design, *found]))
 
 
-def rule_texts(selection: Selection, names: Names, most: int | None = None) -> list[str]:
+def rule_texts(selection: Selection, names: Names) -> list[str]:
     """The decisions' rules, with short names."""
     phrases = {at: level.sentence(names[level.feature]) for at, level in selection.levels.items()}
-    return [" and ".join(phrases[at] for at in rule) for rule in selection.rules[:most]]
+    return [" and ".join(phrases[at] for at in rule) for rule in selection.rules]
 
 
-def findings(selection: Selection, names: Names) -> list[str]:
+def findings(selection: Selection, names: Names, remark: str | None = None) -> list[str]:
+    """A `remark` on the decisions follows their count, in place of the features that matter most."""
     if not len(selection):
         return why_empty(selection)
-    outcome, best = selection.candidates.outcome, selection.observed["prediction"][0]
+    outcome, best = selection.candidates.outcome, selection.observed["prediction"][selection.shown[0]]
     leaders = [names[feature] for feature in selection.features["feature"][:3]]
     if not outcome.labels:
         predicted = f"{outcome.name} averages {best:.4g}, against {outcome.centre:.4g} overall"
     else:
         predicted = f"the {outcome.quantity} is {best:.0%}, against {selection.candidates.mean:.0%} overall"
+    size = (
+        f"The model comes down to {counted(len(selection.shown), 'decision')} on "
+        f"{counted(len(selection.features), 'feature')}, covering {selection.coverage:.0%} of the rows."
+    )
+    most = f"{series(leaders)} {'matter' if len(leaders) > 1 else 'matters'} most."
     return [
-        f"The model comes down to {counted(len(selection), 'decision')} on "
-        f"{counted(len(selection.features), 'feature')}, covering {selection.coverage:.0%} of the rows.",
-        f"{series(leaders)} {'matter' if len(leaders) > 1 else 'matters'} most.",
-        f"The leading decision: where {rule_texts(selection, names, 1)[0]}, {predicted}.",
+        *([f"{size} {remark}"] if remark else [size, most]),
+        f"The leading decision: where {rule_texts(selection, names)[selection.shown[0]]}, {predicted}.",
         _joint_effects(selection, names),
     ]
 
@@ -81,8 +88,7 @@ def _joint_effects(selection: Selection, names: Names) -> str:
     )
 
 
-def cautions(selection: Selection, preamble: Preamble) -> list[str]:
-    """What a reader must know so as not to overrate the decisions."""
+def notes(selection: Selection, preamble: Preamble) -> list[str]:
     candidates, found = selection.candidates, list(preamble.notes)
     lineages = [parse_lineage(str(name)) for name in selection.features["feature"] if is_taxon_name(name)]
     if not candidates.lineages and len({lineage[-1].rank for lineage in lineages if lineage}) > 1:
@@ -90,7 +96,46 @@ def cautions(selection: Selection, preamble: Preamble) -> list[str]:
             "The taxa are of several ranks, so a genus may only repeat one of its species. "
             "Give a taxonomy to merge such pairs."
         )
+    if count := len(selection.merged):
+        found.append(f"{counted(count, 'ancestor')} merged into descendants that carry the same signal.")
+    if length := candidates.cut_at:
+        found.append(f"The trees are large, so each path was read to its first {length} features.")
     return found
+
+
+def methods(selection: Selection, settings: dict[str, Any]) -> str:
+    limits = selection.thresholds
+    text = (
+        f"The model's {settings['trees']:,} trees were reduced to decisions after endoR (Ruaud et al. 2022), "
+        f"with hohkit {__version__}."
+    )
+    if settings["resamples"]:
+        text += (
+            f" A decision had to rank among the best in {limits.stability:.0%} of {settings['resamples']:,} "
+            f"resamples of the {'groups' if settings['by_group'] else 'rows'}."
+        )
+    if limits.significance is None:
+        return f"{text} Decisions were not tested."
+    return (
+        f"{text} Each decision and each of its conditions had to be significant at {limits.significance:g}, "
+        f"allowing for all that could have been found{design_clause(settings)}."
+    )
+
+
+def design_clause(roles: dict[str, Any]) -> str:
+    """The groups, blocks and covariates of a test, to end a sentence of methods."""
+    groups, blocks, covariates = map(roles.get, ("groups", "blocks", "covariates"))
+    parts = [
+        *([f"within each {one_of(blocks)}"] if blocks is not None else []),
+        *([f"given {series(covariates)}"] if covariates else []),
+        *([f"with each {one_of(groups)} as one unit"] if groups is not None else []),
+    ]
+    return "".join(f", {part}" for part in parts)
+
+
+def one_of(column: Hashable) -> str:
+    """What one value of a column is called. Values that had no name bear that of their argument."""
+    return str(column)[:-1] if column in ("groups", "blocks", "cohorts") else str(column)
 
 
 def why_empty(selection: Selection) -> list[str]:

@@ -11,6 +11,7 @@ from hohkit._compare.by_group import group_scores
 from hohkit._compare.standings import Setup
 from hohkit._explain.candidates import Candidates
 from hohkit._explain.levels import Levels
+from hohkit._explain.outcome import Outcome
 from hohkit._explain.selection import Selection
 from hohkit._explain.wording import Preamble
 
@@ -27,6 +28,7 @@ def explanation(old: Fields) -> Fields:
     kept: Fields = {field.name: getattr(found, field.name, None) for field in fields(Candidates)}
     kept |= {"core": (core := _core.Candidates(state)), "levels": Levels(found.levels.schema, levels)}
     kept |= {"n_rows": len(rows.values), "mean": float(rows.values.mean())}
+    kept["outcome"] = Outcome(**vars(found.outcome))
     candidates = Candidates(**kept)
 
     # Only figures that are plain counts of the rows are taken from today's selection.
@@ -37,7 +39,7 @@ def explanation(old: Fields) -> Fields:
     arrays["decisions"] |= {name: again["decisions"][name] for name in ("observed_rows", "observed_mean")}
     arrays |= {name: again[name] for name in ("least_p", "rest")}
     caution = "Its p-values take the rows of a group as independent. Explain the model again to mend that."
-    preamble = Preamble(notes=(caution,) * old["settings"]["by_group"])
+    preamble = Preamble(cautions=(caution,) * old["settings"]["by_group"])
     return old | {"_selection": Selection(candidates, limits, arrays), "_preamble": preamble, "model": None}
 
 

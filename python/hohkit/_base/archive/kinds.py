@@ -64,6 +64,14 @@ KINDS = {
     "outcome": "_explain.outcome:Outcome",
     "held_out_score": "_explain.held_out:HeldOut",
     "explanation_preamble": "_explain.wording:Preamble",
+    # Cohorts
+    "associations": "_cohorts.association.result:Associations",
+    "rank_effects": "_cohorts.effects:Effects",
+    "leading_features": "_cohorts.association.leaders:Leaders",
+    "validation": "_cohorts.validation.result:Validation",
+    "held_out_scores": "_cohorts.validation.scored:Scores",
+    "analysis": "_cohorts.analysis.result:Analysis",
+    "analysis_extras": "_cohorts.analysis.extras:Extras",
     # Comparisons of learners
     "model_comparison": "_compare.result:ModelComparison",
     "comparison_setup": "_compare.standings:Setup",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hohkit._base.discoveries import false_discovery_rates
 from hohkit._base.words import p_text
 
 from .outcome import Outcome
@@ -49,6 +50,7 @@ class Index:
         tested = {
             each.name: each.data["p_value"] for each in outcomes if each.data.get("p_value") is not None
         }
+        # Under Holm's adjustment, shuffles could never pass in a large batch.
         adjusted = false_discovery_rates(np.array([*tested.values()], float)).tolist()
         self.standings = (
             dict(zip(tested, map(Standing, tested.values(), adjusted), strict=True)) if related else {}
@@ -107,14 +109,6 @@ class Index:
     def _entries(self, outcome: Outcome) -> dict[str, Any]:
         standing = self.standings.get(outcome.name)
         return {"p_batch": standing and standing.adjusted, "survives": standing and standing.survives}
-
-
-def false_discovery_rates(p_values: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's adjustment. Under Holm's, shuffles could never pass in a large batch."""
-    order = np.argsort(-p_values)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.minimum.accumulate(p_values[order] * len(order) / np.arange(len(order), 0, -1))
-    return adjusted
 
 
 def _named(names: list[str]) -> str:

@@ -16,7 +16,7 @@ from hohkit._render.report.cells import setting_text
 
 from .request import COLUMN, ROLE, Request
 from .selection import columns_named, in_one_spelling, level_named, rows_where
-from .source import Source, read_source
+from .source import Source, abundance_options, holds_abundances, read_source
 from .task import Task
 
 _MOST_ANALYSES = 10_000
@@ -80,7 +80,7 @@ class Plan:
         }:
             raise UnclearColumnsError(unclear, source.name)
 
-        self._unchosen = table
+        self._unchosen, self._samples = table, source.samples
         self._shared: dict[Any, Any] = {}
         table = _chosen_rows(table, request.where)
         self.groups = _groups(table, by)
@@ -126,6 +126,8 @@ class Plan:
             self.used,
             whole=(self._unchosen, self._unchosen.index.get_indexer(table.index)),
             shared=self._shared,
+            abundance=abundance_options(self.request) if holds_abundances(self.request) else None,
+            samples=None if self._samples is None else self._samples[table.index],
         )
 
 

@@ -24,6 +24,8 @@ class Source:
     taxonomy: pd.Series | None = None
     #: These become predictors only where the user names them.
     metadata_columns: tuple[str, ...] = ()
+    #: The name of each row of an abundance table.
+    samples: pd.Index | None = None
 
     def twins_of(self, column: str) -> list[str]:
         return next((names for names in self.twins.values() if column in names), [column])
@@ -42,8 +44,13 @@ def read_source(request: Request) -> Source:
     return Source(table, file.name, reading.unclear, reading.twins, _taxonomy(request, [*table]))
 
 
+def abundance_options(request: Request) -> dict[str, Any]:
+    """For `read_abundance`."""
+    return {"ranks": "auto", "taxonomy": request.taxonomy, **request.abundance, **request.reader}
+
+
 def _of_abundances(request: Request) -> Source:
-    options = {"ranks": "auto", "taxonomy": request.taxonomy, **request.abundance, **request.reader}
+    options = abundance_options(request)
     # A response that counted as a taxon would leak into every relative abundance.
     aside = _words([*request.responses, *request.by, *request.keep, *request.values_of(ROLE)])
     try:
@@ -58,7 +65,9 @@ def _of_abundances(request: Request) -> Source:
         warnings.warn(note, stacklevel=1)
     table = pd.concat([_with_labels(taxa.metadata), pd.DataFrame(taxa)], axis=1).reset_index(drop=True)
     name, taxonomy = options.get("metadata", request.file).name, taxa.taxonomy
-    return Source(table, name, taxa.unclear, {}, taxonomy if len(taxonomy) else None, (*taxa.metadata,))
+    return Source(
+        table, name, taxa.unclear, {}, taxonomy if len(taxonomy) else None, (*taxa.metadata,), taxa.index
+    )
 
 
 def _read_taxa(request: Request, aside: list[str], options: dict[str, Any]) -> Any:

@@ -44,6 +44,10 @@ class Task:
     whole: tuple[pd.DataFrame, np.ndarray] | None = None
     #: One dict for all tasks of a request, for what a command has worked out from the whole.
     shared: dict[Any, Any] = field(default_factory=dict)
+    #: The options with which FILE was read as abundances, or None if it is a plain table.
+    abundance: dict[str, Any] | None = None
+    #: The names that such a file gives the rows of `table`.
+    samples: pd.Index | None = None
 
     @property
     def X(self) -> pd.DataFrame:

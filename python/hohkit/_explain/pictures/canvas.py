@@ -1,16 +1,14 @@
 """What both pictures share: measuring text, placing axes, and the colours of influence."""
 
-import warnings
 from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap, Normalize
-from matplotlib.font_manager import FontProperties
-from matplotlib.textpath import text_to_path
 from matplotlib.ticker import MaxNLocator
 
+from hohkit._render.diagram import SIZE, text_width
 from hohkit._render.figures import BLUE, VERMILION, Picture
 from hohkit._render.labels import short_labels
 
@@ -21,12 +19,9 @@ MARGIN = 12
 _DIVERGING = LinearSegmentedColormap.from_list("influence", [BLUE, "#D2D2D2", VERMILION])
 
 
-def text_width(text: str, size: float) -> float:
-    font = FontProperties(size=size)
-    with warnings.catch_warnings(action="ignore"):
-        return max(
-            text_to_path.get_text_width_height_descent(line, font, False)[0] for line in text.split("\n")
-        )
+def label_width(label: str, size: float) -> float:
+    """Of its longest line, in points."""
+    return max(map(text_width, label.split("\n"))) * size / SIZE
 
 
 def picture(width: float, height: float) -> Picture:
@@ -52,8 +47,8 @@ def draw_colour_bar(axes: Axes, colours: ScalarMappable, outcome: Outcome) -> No
     bar.solids.set(rasterized=False, edgecolor="face")  # type: ignore[union-attr]
     axes.tick_params(labelsize=7.5, length=2)
     title = f"Influence on {'the ' if outcome.labels else ''}{outcome.quantity}"
-    if len(title) > 42:
-        title = f"Influence on{' the' if outcome.labels else ''}\n{short_labels([outcome.quantity], 46)[0]}"
+    if len(title) > 36:
+        title = f"Influence on{' the' if outcome.labels else ''}\n{short_labels([outcome.quantity], 36)[0]}"
     axes.set_title(title, fontsize=8.5, pad=5)
 
 

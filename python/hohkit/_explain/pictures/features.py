@@ -15,9 +15,9 @@ from hohkit._render.labels import short_labels
 
 from ..selection import Selection
 from ..wording import Names, why_empty
-from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, picture, text_width, with_warning
+from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, label_width, picture, with_warning
 
-_BARS, _HEADER, _FOOTER, _GAP = 140, 62, 34, 14
+_BARS, _HEADER, _FOOTER, _GAP = 80, 62, 34, 14
 _MOST_TILES = 6
 
 #: A level's name, and its influence if any decision holds it.
@@ -31,12 +31,12 @@ def draw_features(
     features = selection.features.head(require_integer("top", top, 1, 500))
     if features.empty:
         return finish(notice(warning or " ".join(why_empty(selection))), path)
-    labels = short_labels([names[feature] for feature in features["feature"]], 46, 2)
+    labels = short_labels([names[feature] for feature in features["feature"]], 30, 2)
     tiles = _tiles(selection)
     strips = [tiles[feature] for feature in features["feature"]]
-    left = MARGIN + 6 + max(text_width(label, 8) for label in labels)
+    left = MARGIN + 6 + max(label_width(label, 8) for label in labels)
     width = max(
-        220, *(len(strip) * (8 + max(text_width(_caption(tile), 7) for tile in strip)) for strip in strips)
+        160, *(len(strip) * (8 + max(label_width(_caption(tile), 7) for tile in strip)) for strip in strips)
     )
     height = len(labels) * (22 if any("\n" in label for label in labels) else 15)
     figure = picture(left + _BARS + _GAP + width + MARGIN, _HEADER + height + _FOOTER)
@@ -45,7 +45,7 @@ def draw_features(
     bars.barh(range(len(labels)), features["importance"], height=0.62, color="#4D4D4D", zorder=2)
     bars.set_yticks(range(len(labels)), labels, fontsize=8, linespacing=1)
     bars.set(ylim=(len(labels) - 0.5, -0.5), xlim=(0, None))
-    bars.xaxis.set_major_locator(MaxNLocator(4))
+    bars.xaxis.set_major_locator(MaxNLocator(3))
     bars.tick_params(axis="x", labelsize=7.5, length=0, labeltop=True, labelbottom=len(labels) > 30)
     bars.tick_params(axis="y", length=0)
     bars.grid(axis="x", color=PALE, linewidth=0.5)
@@ -55,12 +55,12 @@ def draw_features(
     colours = colours_for(selection.nodes["influence"].to_numpy())
     start = left + _BARS + _GAP
     _draw_strips(axes_at(figure, start, _HEADER, width, height), strips, colours)
-    bar = axes_at(figure, start + width / 2 - 80, _HEADER - 26, 160, 7)
+    bar = axes_at(figure, start + width / 2 - 65, _HEADER - 26, 130, 7)
     draw_colour_bar(bar, colours, selection.candidates.outcome)
     notes = ["Blank: in no decision."] * any(value is None for strip in strips for _, value in strip)
     if len(features) < len(selection.features):
         notes.append(f"The top {len(features)} of {len(selection.features):,} features.")
-    bars.annotate(" ".join(notes), (start, 16), xycoords="figure points", fontsize=7, color=GREY)
+    bars.annotate(" ".join(notes), (left, 16), xycoords="figure points", fontsize=7, color=GREY)
     return finish(with_warning(figure, warning), path)
 
 
@@ -77,7 +77,7 @@ def _tiles(selection: Selection) -> dict[Hashable, list[Tile]]:
     for feature, shown in positions.items():
         if len(shown) > _MOST_TILES:
             shown = sorted(sorted((at for at in shown if at in ranks), key=ranks.__getitem__)[:_MOST_TILES])
-        labels = short_labels([selection.levels[at].label for at in shown], 18)
+        labels = short_labels([selection.levels[at].text for at in shown], 18)
         tiles[feature] = list(zip(labels, map(influences.get, shown), strict=True))
     return tiles
 

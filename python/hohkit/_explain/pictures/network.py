@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
-from hohkit._base.checks import require_integer
 from hohkit._base.files import PathLike
 from hohkit._render.figures import GREY, INK, Picture, finish, notice, styled
 from hohkit._render.labels import short_labels
 
 from ..selection import Selection
+from ..subnetwork import Subnetwork
 from ..wording import Names, why_empty
-from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, picture, text_width, with_warning
+from .canvas import MARGIN, axes_at, colours_for, draw_colour_bar, label_width, picture, with_warning
 from .layout import arrange
 
 _FONT, _LINE = 7.5, 8.6
@@ -24,25 +24,21 @@ _RADII, _WIDTHS = (3.5, 15.0), (0.9, 6.0)
 
 @styled
 def draw_network(
-    selection: Selection, names: Names, warning: str, top: int, path: PathLike | None
+    selection: Selection, names: Names, warning: str, part: Subnetwork, path: PathLike | None
 ) -> Picture:
-    nodes = selection.nodes.head(require_integer("top", top, 1, 300))
-    if nodes.empty:
-        return finish(notice(warning or " ".join(why_empty(selection))), path)
-    place = {at: row for row, (at, _) in enumerate(selection.links("nodes")[:top])}
-    pairs = [
-        (row, (place[a], place[b]))
-        for row, (a, b) in enumerate(selection.links("edges"))
-        if {a, b} <= place.keys()
-    ]
-    ends = dict(pairs[: 3 * top])
-    edges = selection.edges.iloc[list(ends)]
+    if not part.nodes:
+        reason = "The network has no edges." if len(selection) else " ".join(why_empty(selection))
+        return finish(notice(warning or reason), path)
+    nodes, edges = selection.nodes.iloc[part.nodes], selection.edges.iloc[part.edges]
+    node_links, edge_links = selection.links("nodes"), selection.links("edges")
+    place = {node_links[row][0]: position for position, row in enumerate(part.nodes)}
+    ends = {row: (place[edge_links[row][0]], place[edge_links[row][1]]) for row in part.edges}
 
-    labels = _labels([names[feature] for feature in nodes["feature"]], list(nodes["level"]))
+    labels = _labels([names[name] for name in nodes["feature"]], [selection.levels[at].text for at in place])
     radii = _scaled(nodes["importance"].to_numpy(), _RADII)
     sizes = np.array(
         [
-            (max(2 * radius, text_width(label, _FONT)), 2 * radius + 2 + _LINE * (1 + label.count("\n")))
+            (max(2 * radius, label_width(label, _FONT)), 2 * radius + 2 + _LINE * (1 + label.count("\n")))
             for label, radius in zip(labels, radii, strict=True)
         ]
     )
@@ -67,8 +63,8 @@ def draw_network(
         line = _line(axes, points[list(pair), 0], points[list(pair), 1], thickness, dashed=not interacts)
         line.set(color=colours.to_rgba(edge.influence), gid=f"edge-{row}")
     backing = {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 0.6}
-    for row, ((x, y), radius, label, influence) in enumerate(
-        zip(points, radii, labels, nodes["influence"], strict=True)
+    for row, (x, y), radius, label, influence in zip(
+        part.nodes, points, radii, labels, nodes["influence"], strict=True
     ):
         _circle(axes, x, y, radius).set(facecolor=colours.to_rgba(influence), gid=f"node-{row}")
         text = axes.text(x, y + radius + 2, label, ha="center", va="top", bbox=backing, gid=f"node-{row}")
@@ -79,7 +75,7 @@ def draw_network(
     _draw_key(axes, left + 215, height, nodes["importance"].max(), edges["importance"].max())
     if len(nodes) < len(selection.nodes) or len(edges) < len(selection.edges):
         note = (
-            f"The top {len(nodes)} of {len(selection.nodes):,} nodes, "
+            f"Shown: {len(nodes)} of {len(selection.nodes):,} nodes, "
             f"and {len(edges)} of {len(selection.edges):,} edges."
         )
         axes.text(left + 100, height + 66, note, fontsize=7, color=GREY, ha="center")

@@ -31,6 +31,12 @@ class Table:
     headings: Mapping[Any, str] = field(default_factory=dict)
     #: Specifications for `format`, such as ".0%", by column. Other numbers get three significant digits.
     formats: Mapping[Any, str] = field(default_factory=dict)
+    #: What JSON and CSV hold, if people see other rows than scripts get.
+    data: pd.DataFrame | None = None
+    #: Whether `--out x.csv` writes it, though it is not the first with a key.
+    is_main: bool = False
+    #: Whether the page shows only its title until that is clicked.
+    folded: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +49,7 @@ class Link:
 
 @dataclass(frozen=True, eq=False)
 class Figure:
-    """A picture, drawn only if it is shown. A report's first is what `--out x.png` writes."""
+    """A picture, drawn only if it is shown. `--out x.png` writes the first, or the first main one."""
 
     draw: Callable[[], Picture]
     title: str = ""
@@ -53,6 +59,7 @@ class Figure:
     links: Mapping[str, Link] = field(default_factory=dict)
     #: Shown below the picture. `links` select its rows.
     table: Table | None = None
+    is_main: bool = False
 
 
 @dataclass(frozen=True)
@@ -109,10 +116,14 @@ class Report:
                     yield block.table
 
     def main_figure(self) -> Figure | None:
-        return next((block for block in self.blocks() if isinstance(block, Figure)), None)
+        return max((b for b in self.blocks() if isinstance(b, Figure)), key=lambda b: b.is_main, default=None)
 
     def keyed_tables(self) -> dict[str, pd.DataFrame]:
-        return {block.key: block.frame for block in self.blocks() if isinstance(block, Table) and block.key}
+        """The main one first."""
+        tables = sorted(
+            (b for b in self.blocks() if isinstance(b, Table)), key=lambda table: not table.is_main
+        )
+        return {table.key: table.frame if table.data is None else table.data for table in tables if table.key}
 
     def all_settings(self) -> dict[str, Any]:
         from hohkit._core import __version__

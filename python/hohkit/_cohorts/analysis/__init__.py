@@ -1,0 +1,1 @@
+"""The whole analysis behind `hohkit explain`."""

@@ -1,0 +1,1 @@
+"""Tests every feature against the response."""

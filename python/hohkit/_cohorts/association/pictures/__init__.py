@@ -1,0 +1,1 @@
+"""The pictures of associations, laid out in points for a narrow column."""

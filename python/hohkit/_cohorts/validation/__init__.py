@@ -1,0 +1,1 @@
+"""Scores a learner on cohorts that it has not seen."""
