@@ -9,7 +9,13 @@ from hohkit.sdm._glm.terms import Term
 
 def glm_collinear(columns: Columns, terms: Sequence[Term], runner: Runner) -> list[bool]: ...
 def glm_fit(
-    columns: Columns, terms: Sequence[Term], draws: Draws, start: int, stop: int, runner: Runner
+    columns: Columns,
+    terms: Sequence[Term],
+    draws: Draws,
+    precisions: list[float] | None,
+    start: int,
+    stop: int,
+    runner: Runner,
 ) -> tuple[np.ndarray, np.ndarray]: ...
 def glm_covariance(
     columns: Columns,
@@ -17,9 +23,18 @@ def glm_covariance(
     sample: Draws,
     n_drawn: int,
     groups: np.ndarray | None,
-    bagged: np.ndarray,
+    models: tuple[np.ndarray, list[float] | None],
     runner: Runner,
 ) -> list[np.ndarray]: ...
+def glm_held_out(
+    columns: Columns,
+    terms: Sequence[Term],
+    precisions: list[float],
+    present: list[bool],
+    folds: list[int],
+    arrangements: np.ndarray,
+    runner: Runner,
+) -> np.ndarray: ...
 def glm_terms(columns: Columns, terms: Sequence[Term], runner: Runner) -> np.ndarray: ...
 def glm_draw(draws: Draws, model: int) -> np.ndarray: ...
 def glm_predict(

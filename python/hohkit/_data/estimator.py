@@ -50,6 +50,8 @@ class TableEstimator(Saved, BaseEstimator):
 
     def _new_columns(self, X: Any) -> Columns:
         check_is_fitted(self, "n_features_in_")
+        if isinstance(X, Columns) and X.schema == self._schema:
+            return X
         return self._schema.encode(X, type(self).__name__)
 
 

@@ -86,6 +86,11 @@ class Sites:
         return as_frame(X).drop(columns=list(self.codes)) if self.codes else X
 
 
+def with_singles(groups: Partition, count: int) -> pd.Series:
+    """The groups' numbers, and then `count` rows that are each a group."""
+    return pd.Series(np.r_[groups.codes, len(groups) + np.arange(count)], name=groups.name)
+
+
 def _names_places(name: Hashable) -> bool:
     return bool(stems := _stems(name)) and stems <= _SITES | _PLACES
 

@@ -5,7 +5,10 @@ from typing import Any
 from hohkit._data.design import Design
 from hohkit.sdm._evaluation.learners import BAGGED
 from hohkit.sdm._evaluation.scored import Rows, Tally
+from hohkit.sdm._glm.domain import Domain
 from hohkit.sdm._glm.draws import Draws
+from hohkit.sdm._glm.terms import TWO_VALUES
+from hohkit.sdm._glm.transects import Transects
 from hohkit.sdm._records.table import SiteRows, SiteTable
 
 Fields = dict[str, Any]
@@ -17,12 +20,16 @@ _ABSENT |= {"unoccupied", "background", "pseudo-absence", "pseudoabsence"}
 
 
 def glm(old: Fields) -> Fields:
+    old = old | {"even_odds": False}
     if "_draws" not in old:
         return old
+    two_valued = frozenset(term.feature for term in old["_terms"] if term.dropped == TWO_VALUES)
     first, second = (str(label).strip().casefold() for label in old["classes_"])
     draws, presences = old["_draws"], int(old["_draws"].present.sum())
-    return {name: value for name, value in old.items() if name != "_domain"} | {
-        "domain_": old["_domain"],
+    return {name: value for name, value in old.items() if name not in ("_domain", "_typical")} | {
+        "domain_": Domain(**vars(old["_domain"]), percentiles=None),
+        "transects_": Transects(old["_typical"], {}, two_valued, [], []),
+        "_shift": 0.0,
         "_draws": Draws(draws.present, presences, len(draws.present) - presences, draws.n_drawn, draws.seed),
         "_presence": 0 if first in _PRESENT and second in _ABSENT else 1,
         "_sampling": None,

@@ -1,6 +1,7 @@
 """Species distribution models: from records and layers to an evaluation and a map."""
 
 from ._analysis import SpeciesAnalysis, analyse
+from ._ensemble import SpeciesEnsemble
 from ._evaluation import Evaluation, evaluate
 from ._maps import SuitabilityMap, predict_map
 from ._records import SiteTable, site_table
@@ -10,6 +11,7 @@ __all__ = [
     "Evaluation",
     "SiteTable",
     "SpeciesAnalysis",
+    "SpeciesEnsemble",
     "SpeciesModels",
     "SuitabilityMap",
     "analyse",

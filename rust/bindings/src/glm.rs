@@ -1,6 +1,6 @@
 //! Bindings of `hohkit_core::glm`.
 
-use hohkit_core::glm::{self, Draws, Shape, Term, Terms};
+use hohkit_core::glm::{self, Draws, Models, Pattern, Shape, Term, Terms};
 use hohkit_core::random::Seed;
 use hohkit_core::simd::Width;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
@@ -28,6 +28,7 @@ fn core_terms(terms: Vec<TermFields>) -> PyResult<Vec<Term>> {
             "level" => Shape::Level,
             "linear" => Shape::Linear,
             "square" => Shape::Square,
+            "ramp" => Shape::Ramp,
             _ => return Err(PyValueError::new_err("the model is damaged: a term has an unknown shape")),
         };
         Ok(Term { feature, shape, centre, scale, fill })
@@ -58,17 +59,24 @@ fn glm_collinear(columns: Columns, terms: Vec<TermFields>, runner: Runner) -> Py
 
 #[pyfunction]
 fn glm_fit<'py>(
-    py: Python<'py>,
     columns: Columns,
     terms: Vec<TermFields>,
-    draws: DrawFields,
+    draws: DrawFields<'py>,
+    precisions: Option<Vec<f64>>,
     start: usize,
     stop: usize,
     runner: Runner,
 ) -> PyResult<(Array<'py, f64>, Array<'py, u8>)> {
-    let (terms, draws) = (core_terms(terms)?, draws.draws()?);
+    let (py, terms, draws) = (draws.present.py(), core_terms(terms)?, draws.draws()?);
     let models = columns.run(&runner, |table, job| {
-        glm::fit(&Terms::new(*table, terms)?, &draws, start..stop, Width::chosen(), job)
+        glm::fit(
+            &Terms::new(*table, terms)?,
+            &draws,
+            precisions.as_deref(),
+            start..stop,
+            Width::chosen(),
+            job,
+        )
     })?;
     let methods = PyArray1::from_iter(py, models.iter().map(|model| model.method as u8));
     Ok((PyArray1::from_iter(py, models.into_iter().flat_map(|model| model.coefs)), methods))
@@ -81,15 +89,34 @@ fn glm_covariance<'py>(
     sample: DrawFields,
     n_drawn: usize,
     groups: Option<PyReadonlyArray1<u32>>,
-    bagged: PyReadonlyArray1<'py, f64>,
+    models: (PyReadonlyArray1<'py, f64>, Option<Vec<f64>>),
     runner: Runner,
 ) -> PyResult<[Array<'py, f64>; 4]> {
-    let (py, terms, sample, bagged) = (bagged.py(), core_terms(terms)?, sample.draws()?, bagged.as_slice()?);
+    let (py, terms, sample) = (models.0.py(), core_terms(terms)?, sample.draws()?);
+    let models = Models { mean: models.0.as_slice()?, precisions: models.1.as_deref() };
     let groups = groups.as_ref().map(|groups| groups.as_slice()).transpose()?;
     let found = columns.run(&runner, |table, job| {
-        glm::covariance(&Terms::new(*table, terms)?, &sample, n_drawn, groups, bagged, Width::chosen(), job)
+        glm::covariance(&Terms::new(*table, terms)?, &sample, n_drawn, groups, models, Width::chosen(), job)
     })?;
     Ok([found.centre, found.jackknife, found.model, found.freedom].map(|values| values.into_pyarray(py)))
+}
+
+#[pyfunction]
+fn glm_held_out<'py>(
+    columns: Columns,
+    terms: Vec<TermFields>,
+    precisions: Vec<f64>,
+    present: Vec<bool>,
+    folds: Vec<u32>,
+    arrangements: PyReadonlyArray1<'py, i64>,
+    runner: Runner,
+) -> PyResult<Array<'py, f64>> {
+    let (terms, rows) = (core_terms(terms)?, arrangements.as_slice()?);
+    let pattern = Pattern { present: &present, folds: &folds };
+    let scores = columns.run(&runner, |table, job| {
+        glm::held_out_scores(&Terms::new(*table, terms)?, &precisions, &pattern, rows, Width::chosen(), job)
+    })?;
+    Ok(scores.into_pyarray(arrangements.py()))
 }
 
 #[pyfunction]
@@ -130,6 +157,7 @@ pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(glm_collinear, module)?)?;
     module.add_function(wrap_pyfunction!(glm_fit, module)?)?;
     module.add_function(wrap_pyfunction!(glm_covariance, module)?)?;
+    module.add_function(wrap_pyfunction!(glm_held_out, module)?)?;
     module.add_function(wrap_pyfunction!(glm_terms, module)?)?;
     module.add_function(wrap_pyfunction!(glm_draw, module)?)?;
     module.add_function(wrap_pyfunction!(glm_predict, module)?)

@@ -101,6 +101,8 @@ KINDS = {
     "glm_domain": "sdm._glm.domain:Domain",
     "glm_draws": "sdm._glm.draws:Draws",
     "glm_sampling": "sdm._glm.intervals:Sampling",
+    "glm_transects": "sdm._glm.transects:Transects",
+    "species_ensemble": "sdm._ensemble.estimator:SpeciesEnsemble",
     "species_evaluation": "sdm._evaluation.result:Evaluation",
     "evaluation_tally": "sdm._evaluation.scored:Tally",
     "evaluation_rows": "sdm._evaluation.scored:Rows",

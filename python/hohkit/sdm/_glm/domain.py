@@ -38,17 +38,36 @@ def typical_value(values: np.ndarray, *, levels: bool = False) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Domain:
-    """The lowest and the highest encoded value of each column, or NaN if it had none."""
+    """The conditions in training: each column's lowest and highest encoded value, or NaN if it had none."""
 
     schema: Schema
     lows: np.ndarray
     highs: np.ndarray
+    #: One row a column, from its 0th to its 100th percentile. A model of format 1 has none.
+    percentiles: np.ndarray | None
 
     @classmethod
     def of(cls, columns: Columns) -> Self:
-        known = (known_values(columns, feature) for feature in range(len(columns.names)))
-        ranges = [(values.min(), values.max()) if len(values) else (np.nan, np.nan) for values in known]
-        return cls(columns.schema, *np.transpose(ranges))
+        percentiles = np.full((len(columns.names), 101), np.nan)
+        for feature, row in enumerate(percentiles):
+            if len(values := np.sort(known_values(columns, feature))):
+                row[:] = values[np.linspace(0, len(values) - 1, len(row)).round().astype(int)]
+        return cls(columns.schema, percentiles[:, 0], percentiles[:, -1], percentiles)
+
+    @property
+    def numbers(self) -> list[int]:
+        """The positions of the columns that vary and have no levels."""
+        varying = np.flatnonzero(self.lows < self.highs).tolist()
+        return [feature for feature in varying if not has_levels(self.schema, feature)]
+
+    def clamped(self, X: pd.DataFrame) -> pd.DataFrame:
+        """X with each plain number held within its range."""
+        X = X.copy(deep=False)
+        for feature in self.numbers:
+            if self.schema.type(feature).kind == "number":
+                name = self.schema.names[feature]
+                X[name] = X[name].clip(self.lows[feature], self.highs[feature])
+        return X
 
     def outside(self, X: Any) -> pd.DataFrame:
         """For each cell, whether it is beyond its column's range or holds a new level."""

@@ -15,18 +15,18 @@ from hohkit._base.archive.saved import needs_rows
 from hohkit._base.checks import require_choice, require_integer, require_number, seed_of
 from hohkit._base.files import PathLike
 from hohkit._base.parallel import Runner, running, spread
-from hohkit._data.columns import Columns, as_frame
+from hohkit._data.columns import Columns
 from hohkit._data.design import Partition
 from hohkit._data.estimator import TableClassifier, TableEstimator
-from hohkit._data.sites import Sites
 
-from .domain import Domain, without_unused_levels
+from .domain import Domain
 from .draws import Draws
 from .intervals import Sampling
-from .labels import two_classes
-from .notes import METHODS, code_notes, fit_notes
-from .summaries import coefficient_table, response_curves, typical_presence
-from .terms import Term, fitted, in_own_units, terms_of
+from .notes import METHODS, method_notes, term_notes
+from .summaries import coefficient_table, curve_of, curve_table
+from .survey import Survey
+from .terms import KINDS, Term, fitted, in_own_units, plain_terms, precisions_of, smooth_terms
+from .transects import Transects
 
 if TYPE_CHECKING:
     from hohkit._render.figures import Picture
@@ -50,8 +50,11 @@ class BaggedGLM(TableClassifier, TableEstimator):
     ratio : float or None, default 1.0
         Rows drawn from the larger class for each row of the smaller, as far as there are any. None takes
         all rows, which gives the ordinary GLM.
-    terms : {"linear", "quadratic"}, default "linear"
-        "quadratic" adds the square of each number, so that a species can have an optimum.
+    terms : {"linear", "quadratic", "smooth"}, default "linear"
+        "quadratic" adds the square of each number, so that a species can have an optimum. "smooth" adds eight
+        ramps between its quantiles, for a curve of any shape, and shrinks all coefficients towards 0.
+    even_odds : bool, default False
+        Shift the suitability so that 0.5 means even odds whatever the ratio, as it does with a ratio of 1.
     random_state : int, generator or None, default 0
     n_jobs : int or None, default -1
         Threads. The result does not depend on them.
@@ -64,6 +67,7 @@ class BaggedGLM(TableClassifier, TableEstimator):
     intercepts_ : ndarray of shape (n_models,)
     term_names_ : list of str
         The predictors in order, with ``name=level`` for each level after the first, and then ``name^2``.
+        A smooth model has every level, and after each number its ramps, as ``name from 2 to 5``.
     methods_ : pandas.Categorical of length n_models
         How each model was fitted: "maximum likelihood", "reduced" (without the terms that its draw cannot
         estimate), "firth" or "ridge".
@@ -73,6 +77,8 @@ class BaggedGLM(TableClassifier, TableEstimator):
         The share of presences in the training rows.
     domain_ : Domain
         The range of each predictor in training, against which maps are checked.
+    transects_ : Transects
+        The sites along which response curves are drawn.
     classes_, n_features_in_, feature_names_in_
         As in scikit-learn.
     """
@@ -85,6 +91,7 @@ class BaggedGLM(TableClassifier, TableEstimator):
         ratio: float | None = 1.0,
         terms: str = "linear",
         *,
+        even_odds: bool = False,
         random_state: Any = 0,
         n_jobs: int | None = -1,
         progress: bool = True,
@@ -92,6 +99,7 @@ class BaggedGLM(TableClassifier, TableEstimator):
         self.n_models = n_models
         self.ratio = ratio
         self.terms = terms
+        self.even_odds = even_odds
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.progress = progress
@@ -109,36 +117,35 @@ class BaggedGLM(TableClassifier, TableEstimator):
 
     def fit_quietly(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`fit`, which leaves its `notes_` to the caller."""
-        columns = self._training_columns(X, y)
-        classes, presence, present = two_classes(y, columns.n_rows)
-        sites = Sites.of(X, present, groups)
-        repeated = [name for name in sites.codes if sites.groups or as_frame(X)[name].duplicated().any()]
-        # With no other column, the sites are what the user means to compare.
-        if repeated := repeated if len(repeated) < len(columns.names) else []:
-            X = replace(sites, codes=tuple(repeated)).predictors(X)
-            columns = Columns.of(X)
-        self.fit_columns(without_unused_levels(columns, X), present, sites.groups)
-        self.classes_, self._presence = classes, presence
-        guesses = [sites.design.sentence(), *sites.design.notes()] if sites.design.guessed else []
-        self.notes_ = [*guesses, *code_notes(sites.design, repeated), *self.notes_]
+        survey = Survey.of(X, self._training_columns(X, y), y, groups)
+        self.fit_columns(survey.columns, survey.present, survey.groups)
+        self.classes_, self._presence = survey.classes, survey.presence
+        self.notes_ = [*survey.notes, *self.notes_]
         return self
 
     def fit_columns(
         self, columns: Columns, present: np.ndarray, groups: Partition | None, *, intervals: bool = True
     ) -> Self:
-        """`fit_quietly` for predictors that are already typed, and units that are already known."""
+        """`fit_quietly` for predictors that are already typed, and units that are already known.
+
+        Without `intervals`, the model only predicts.
+        """
         n_models = require_integer("n_models", self.n_models, 1, MOST_MODELS)
         ratio = None if self.ratio is None else require_number("ratio", self.ratio, 0, above=True)
-        require_choice("terms", self.terms, ("linear", "quadratic"))
+        require_choice("terms", self.terms, KINDS)
+        require_choice("even_odds", self.even_odds, (False, True))
         draws = Draws.of(present, ratio, seed_of(self.random_state))
         with running(self.n_jobs) as runner:
-            terms = terms_of(columns, self.terms == "quadratic", runner)
+            smooth = self.terms == "smooth"
+            terms = (
+                smooth_terms(columns) if smooth else plain_terms(columns, self.terms == "quadratic", runner)
+            )
         if sum(draws.counts) * len(terms) > MOST_DRAW_CELLS:
             raise ValueError(
                 f"A draw would have {sum(draws.counts):,} rows of {len(terms)} terms, and the limit is "
                 f"{MOST_DRAW_CELLS:,} cells. Use fewer rows, fewer terms or a lower ratio."
             )
-        work = columns, fitted(terms), draws
+        work = columns, fitted(terms), draws, precisions_of(terms) if smooth else None
         parts = spread(_fit_part, work, n_models, n_jobs=self.n_jobs, progress=self.progress, label="Models")
         coefs, methods = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
         coefs, sampling = coefs.reshape(n_models, -1), None
@@ -147,12 +154,15 @@ class BaggedGLM(TableClassifier, TableEstimator):
                 sampling = Sampling.of(*work, groups, coefs.mean(axis=0), runner)
 
         self.domain_, self._terms, self._draws = Domain.of(columns), terms, draws
-        self._typical = typical_presence(columns, present)
+        self._shift = draws.intercept_shift(0.5) if self.even_odds else 0.0
         self._standardised, self._sampling = coefs, sampling
         self.intercepts_, self.coefs_ = in_own_units(terms, self._standardised)
         self.term_names_ = [term.name for term in terms]
         self.methods_ = pd.Categorical.from_codes(methods, METHODS)
-        self.notes_ = fit_notes(terms, methods)
+        self.notes_ = term_notes(terms) + ([] if smooth else method_notes(methods))
+        if intervals:
+            self.transects_ = Transects.of(columns, present, self.domain_)
+            self.notes_ += self.transects_.notes(columns.names)
         self.classes_, self._presence, self.prevalence_ = np.arange(2), 1, float(present.mean())
         self._remember(columns.schema)
         return self
@@ -162,7 +172,7 @@ class BaggedGLM(TableClassifier, TableEstimator):
 
         The presence's column is the suitability. It is on the scale of the draws, not at the real prevalence.
         """
-        suitability, _ = self._average(self._new_columns(X))
+        suitability, _ = self._average(self._new_columns(X), self._shift)
         columns = [1 - suitability, suitability]
         return np.column_stack(columns if self._presence else columns[::-1])
 
@@ -176,7 +186,7 @@ class BaggedGLM(TableClassifier, TableEstimator):
 
         The spread shows how much the draws matter. `summary` and `response_curves` give intervals.
         """
-        suitability, deviation = self._average(self._new_columns(X))
+        suitability, deviation = self._average(self._new_columns(X), self._shift)
         index = X.index if isinstance(X, pd.DataFrame) else None
         return pd.DataFrame({"suitability": suitability, "spread": deviation}, index=index, copy=False)
 
@@ -218,13 +228,17 @@ class BaggedGLM(TableClassifier, TableEstimator):
     def response_curves(self, features: Sequence[Hashable] | None = None) -> pd.DataFrame:
         """Suitability along each predictor: `feature`, `value`, `suitability`, `spread`, `low`, `high`.
 
-        `low` and `high` are a 95% interval at each value. The other predictors are held at their median, or
-        commonest level, among the presences.
+        `low` and `high` are a 95% interval at each value. The predictors in `moves_with` are collinear with
+        the feature, and change with it as they do among the sites. The others are held at a typical presence.
         """
         check_is_fitted(self)
-        return response_curves(
-            self.domain_, self._typical, self._terms, features, self._average, self._sampling
+        return curve_table(
+            head | self.curve(sites) for head, sites in self.transects_.along(self.domain_, features)
         )
+
+    def curve(self, sites: Columns) -> dict[str, np.ndarray]:
+        """The columns of a response curve, at the sites of a transect."""
+        return curve_of(sites, self._average(sites, self._shift), self._terms, self._sampling, self._shift)
 
     def plot_coefficients(self, path: PathLike | None = None) -> "Picture":
         """Draw each standardised coefficient with its 95% interval, and save it if `path` is given."""
@@ -243,7 +257,7 @@ class BaggedGLM(TableClassifier, TableEstimator):
     def without_rows(self) -> Self:
         return self._replaced(_draws=replace(self._draws, present=None)) if hasattr(self, "_draws") else self
 
-    def _average(self, columns: Columns, shift: float = 0.0) -> tuple[np.ndarray, np.ndarray]:
+    def _average(self, columns: Columns, shift: float) -> tuple[np.ndarray, np.ndarray]:
         terms, coefs = fitted(self._terms), np.array(self._standardised, np.float64)
         if coefs.shape[1:] != (1 + len(terms),):
             raise ValueError("This BaggedGLM is damaged: its coefficients do not fit its terms.")
@@ -259,6 +273,6 @@ class BaggedGLM(TableClassifier, TableEstimator):
 
 
 def _fit_part(
-    work: tuple[Columns, list[Term], Draws], start: int, stop: int, runner: Runner
+    work: tuple[Columns, list[Term], Draws, list[float] | None], start: int, stop: int, runner: Runner
 ) -> tuple[np.ndarray, np.ndarray]:
     return _core.glm_fit(*work, start, stop, runner)

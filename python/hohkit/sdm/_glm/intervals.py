@@ -36,6 +36,7 @@ class Sampling:
         columns: Columns,
         terms: Sequence[Term],
         draws: Draws,
+        precisions: list[float] | None,
         groups: Partition | None,
         bagged: np.ndarray,
         runner: Runner,
@@ -45,7 +46,7 @@ class Sampling:
         sample = replace(draws, n_drawn=min(wanted, draws.n_larger))
         codes = None if groups is None else groups.codes
         centre, jackknife, model, freedom = _core.glm_covariance(
-            columns, terms, sample, draws.n_drawn, codes, bagged, runner
+            columns, terms, sample, draws.n_drawn, codes, (bagged, precisions), runner
         )
         return cls(centre, jackknife.reshape(size, size), model.reshape(size, size), freedom)
 

@@ -30,7 +30,7 @@ def code_notes(design: Design, codes: Sequence[Hashable]) -> list[str]:
     return [f"Site codes, and so no predictors: {listing(unasked)}."] if unasked else []
 
 
-def fit_notes(terms: Sequence[Term], methods: np.ndarray) -> list[str]:
+def term_notes(terms: Sequence[Term]) -> list[str]:
     notes = []
     for reason, sentence in _DROPPED.items():
         dropped = [term for term in terms if term.dropped == reason]
@@ -38,6 +38,11 @@ def fit_notes(terms: Sequence[Term], methods: np.ndarray) -> list[str]:
         named = {term.feature for term in dropped if term.shape == "linear"}
         if names := [term.name for term in dropped if term.shape != "square" or term.feature not in named]:
             notes.append(sentence.format(listing(names, 20)))
+    return notes
+
+
+def method_notes(methods: np.ndarray) -> list[str]:
+    notes = []
     for method, count in zip(METHODS, np.bincount(methods, minlength=len(METHODS)), strict=True):
         if count and method in _TROUBLES:
             notes.append(_TROUBLES[method].format(f"{count:,} of {len(methods):,}"))

@@ -1,20 +1,17 @@
 """Tables that describe the fitted models."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hohkit import _core
-from hohkit._base.checks import require_known
 from hohkit._base.parallel import Runner
 from hohkit._data.columns import Columns
 
-from .domain import Domain, has_levels, known_values, typical_value
 from .intervals import Sampling
-from .terms import TWO_VALUES, Term, fitted, in_own_units
-
-_CURVE_POINTS = 64
+from .terms import Term, fitted, in_own_units
 
 
 def coefficient_table(
@@ -52,51 +49,27 @@ def _around(estimates: np.ndarray, low: np.ndarray, high: np.ndarray) -> tuple[n
     return np.minimum(low, estimates), np.maximum(high, estimates)
 
 
-def typical_presence(columns: Columns, present: np.ndarray) -> np.ndarray:
-    """One encoded row with the presences' medians and commonest levels."""
-    presences = columns.take(np.flatnonzero(present))
-    return np.array(
-        [
-            typical_value(known_values(presences, feature), levels=has_levels(columns.schema, feature))
-            for feature in range(len(columns.names))
-        ]
-    )
-
-
-def response_curves(
-    domain: Domain,
-    typical: np.ndarray,
+def curve_of(
+    sites: Columns,
+    average: tuple[np.ndarray, np.ndarray],
     terms: Sequence[Term],
-    names: Sequence[Hashable] | None,
-    average: Callable[[Columns], tuple[np.ndarray, np.ndarray]],
     sampling: Sampling | None,
-) -> pd.DataFrame:
+    shift: float,
+) -> dict[str, np.ndarray]:
+    """The models' mean and spread at these sites, and a 95% interval with `shift` on the log-odds."""
     from scipy.special import expit
 
-    schema = domain.schema
-    if names is None:
-        features = sorted({term.feature for term in fitted(terms)})
-    else:
-        names = [names] if isinstance(names, str) else names
-        for name in names:
-            require_known(name, schema.names, "predictor")
-        features = [schema.names.index(name) for name in names]
-    two_valued = {term.feature for term in terms if term.dropped == TWO_VALUES}
-    curves = []
-    for feature in features:
-        type_, low, high = schema.type(feature), domain.lows[feature], domain.highs[feature]
-        if np.isnan(low):
-            raise ValueError(f"Column {schema.names[feature]!r} had no values in training.")
-        n_points = 2 if feature in two_valued else _CURVE_POINTS
-        grid = np.arange(low, high + 1) if type_.levels else np.linspace(low, high, n_points)
-        rows = np.tile(typical, (len(grid), 1))
-        rows[:, feature] = grid
-        sites = Columns(schema, rows)
-        found = [*average(sites)]
-        if sampling:
-            contrasts = _core.glm_terms(sites, fitted(terms), Runner()).reshape(len(grid), -1)
-            found += _around(found[0], *expit(sampling.limits(contrasts)))
-        for value, *summary in zip(grid, *found, strict=True):
-            curves.append((schema.names[feature], type_.decode(value), *summary))
-    limits = ["low", "high"] if sampling else []
-    return pd.DataFrame(curves, columns=["feature", "value", "suitability", "spread", *limits])
+    curve = dict(zip(("suitability", "spread"), average, strict=True))
+    if sampling:
+        contrasts = _core.glm_terms(sites, fitted(terms), Runner()).reshape(sites.n_rows, -1)
+        curve["low"], curve["high"] = _around(average[0], *expit(np.add(sampling.limits(contrasts), shift)))
+    return curve
+
+
+def curve_table(curves: Iterable[dict[str, Any]]) -> pd.DataFrame:
+    """One predictor's curve after another, with `moves_with` last."""
+    tables = [pd.DataFrame(curve | {"value": pd.Series(curve["value"], dtype=object)}) for curve in curves]
+    if not tables:
+        return pd.DataFrame(columns=["feature", "value", "suitability", "spread", "moves_with"])
+    table = pd.concat(tables, ignore_index=True).infer_objects()
+    return table.assign(moves_with=table.pop("moves_with"))

@@ -10,7 +10,7 @@ import pandas as pd
 
 from hohkit._base.checks import listing, require_integer, seed_of
 from hohkit._data.columns import as_frame
-from hohkit._data.sites import Sites
+from hohkit._data.sites import Sites, with_singles
 from hohkit.sdm._layers.files import LayerSource, longitude_and_latitude
 from hohkit.sdm._layers.stack import Layers, NoData, open_layers
 from hohkit.sdm._places.coordinates import are_compact, coordinate_pairs, is_longitude, split_coordinates
@@ -19,7 +19,7 @@ from hohkit.sdm._places.grid import Grid
 from .absences import Sightings
 from .background import Background
 from .table import SiteRows, SiteTable
-from .tables import species_column, with_singles
+from .tables import species_column
 
 _REASONS = (
     "without a response",

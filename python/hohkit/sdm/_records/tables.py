@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hohkit._base.checks import listing
-from hohkit._data.design import Partition
-from hohkit._data.sites import Sites
+from hohkit._data.sites import Sites, with_singles
 from hohkit.sdm._places.coordinates import coordinate_pairs
 
 from .absences import Sightings
@@ -75,11 +74,6 @@ class Records:
         table = pd.concat([self.table[chosen], background[self.table.columns]], ignore_index=True)
         groups = self.sites.groups and with_singles(self.sites.groups.take(chosen), len(background))
         return table, np.arange(len(table)) < chosen.sum(), groups
-
-
-def with_singles(groups: Partition, count: int) -> pd.Series:
-    """The groups' numbers, and then `count` rows that are each a group."""
-    return pd.Series(np.r_[groups.codes, len(groups) + np.arange(count)], name=groups.name)
 
 
 def restating_columns(X: pd.DataFrame, present: np.ndarray) -> list[Hashable]:

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use super::design::Design;
 use super::draws::Draws;
+use super::information::Information;
 use super::lanes::Block;
 use super::newton::{Penalty, Problem, Solver};
 use super::separation::{Separation, Suspects};
-use super::terms::Terms;
+use super::terms::{Indicators, Terms};
 use crate::data::Values;
 use crate::linalg::Cholesky;
 use crate::memory::Room;
@@ -44,81 +45,103 @@ pub struct Model {
 }
 
 /// Fits the numbered `models`. Each depends on its number alone, and not on the others asked for.
+///
+/// With `precisions`, one a coefficient, every model has that normal prior.
 pub fn fit(
     terms: &Terms,
     draws: &Draws,
+    precisions: Option<&[f64]>,
     models: Range<usize>,
     width: Width,
     job: &Job,
 ) -> Result<Vec<Model>> {
     ensure!(draws.n_rows_in_all() == terms.table.n_rows(), "the response must have one value a row");
+    let weak = || std::iter::once(0.0).chain(std::iter::repeat_n(WEAK_RIDGE, terms.count() - 1)).collect();
+    let mut ridge: Vec<_> = precisions.map_or_else(weak, Vec::from);
+    ensure!(ridge.len() == terms.count(), "the prior does not fit the terms");
+    let (columns, indicators) = terms.split();
+    indicators.iter().for_each(|indicators| indicators.move_last(&mut ridge));
     let n_wanted = models.len();
     let models = if draws.all_alike() { 0..1 } else { models };
-    let rows = Rows::new(terms, draws, models.len(), job)?;
-    let start = Start::pooled(&rows, width, job)?;
-    let mut template = Design::zeros(draws.n_rows_a_model(), terms.count());
+    let rows = Rows::new(&columns, indicators.as_ref(), draws, models.len(), job)?;
+    let start = Start::pooled(&rows, &ridge, width, job)?;
+    let mut template = rows.design(draws.n_rows_a_model());
     rows.place(&mut template, 0, &draws.kept, draws.presences_kept, job)?;
-    let suspects = Suspects::new(&template, draws.kept.len(), width, job)?;
+    let suspects =
+        precisions.is_none().then(|| Suspects::new(&template, draws.kept.len(), width, job)).transpose()?;
 
     let workspace = || (template.clone(), draws.sampler(), Solver::new(&template, width, job));
     let fitted = job.map_with(models, workspace, |(design, sampler, solver), model| {
         rows.place(design, draws.kept.len(), sampler.draw(model), !draws.presences_kept, job)?;
-        let model = fit_draw(design, draws.n_rows_a_model(), &start, &suspects, solver);
+        let found = match &suspects {
+            Some(suspects) => without_prior(design, draws.n_rows_a_model(), &start, suspects, solver)?,
+            None => None,
+        };
+        let guess = start.information.as_ref().filter(|_| precisions.is_some());
+        let mut model = found.map_or_else(|| with_prior(design, &ridge, &start.coefs, guess, solver), Ok)?;
+        indicators.iter().for_each(|indicators| indicators.move_back(&mut model.coefs));
         job.advance(1);
-        model
+        Ok(model)
     })?;
     Ok(if draws.all_alike() { vec![fitted[0].clone(); n_wanted] } else { fitted })
 }
 
-fn fit_draw(
+fn with_prior(
+    design: &Design,
+    precisions: &[f64],
+    start: &[f64],
+    guess: Option<&Information>,
+    solver: &mut Solver,
+) -> Result<Model> {
+    let problem = Problem { design, penalty: Penalty::Ridge(precisions), free: &vec![true; start.len()] };
+    Ok(Model { coefs: solver.maximise(&problem, start, guess)?.coefs, method: Method::Ridge })
+}
+
+/// The fit by the plainest method that has an answer, if any has.
+fn without_prior(
     design: &Design,
     n_rows: usize,
     start: &Start,
     suspects: &Suspects,
     solver: &mut Solver,
-) -> Result<Model> {
-    let all = vec![true; design.n_terms];
+) -> Result<Option<Model>> {
+    let all = vec![true; design.n_coefs()];
     let attempt = |solver: &mut Solver, method, penalty, free: &[bool], guess| -> Result<Option<Model>> {
         let solution = solver.maximise(&Problem { design, penalty, free }, &start.coefs, guess)?;
         Ok(solution.converged.then_some(Model { coefs: solution.coefs, method }))
     };
     let separation = suspects.separation(design, n_rows);
-    if design.n_terms <= n_rows && separation != Some(Separation::AlongGradient) {
-        let separated = separation.is_some();
-        let guess = start.information.as_ref();
-        if !separated
-            && let Some(model) = attempt(solver, Method::MaximumLikelihood, Penalty::None, &all, guess)?
-        {
-            return Ok(model);
-        }
-        let free = solver.independent_terms(design)?;
-        if !separated
-            && free != all
-            && let Some(model) = attempt(solver, Method::Reduced, Penalty::None, &free, None)?
-        {
-            return Ok(model);
-        }
-        if let Some(model) = attempt(solver, Method::Firth, Penalty::Firth, &free, None)? {
-            return Ok(model);
-        }
+    if design.n_coefs() > n_rows || separation == Some(Separation::AlongGradient) {
+        return Ok(None);
     }
-    let problem = Problem { design, penalty: Penalty::Ridge(WEAK_RIDGE), free: &all };
-    Ok(Model { coefs: solver.maximise(&problem, &start.coefs, None)?.coefs, method: Method::Ridge })
+    let (separated, guess) = (separation.is_some(), start.information.as_ref());
+    if !separated && let Some(model) = attempt(solver, Method::MaximumLikelihood, Penalty::None, &all, guess)?
+    {
+        return Ok(Some(model));
+    }
+    let free = solver.independent_terms(design)?;
+    if !separated
+        && free != all
+        && let Some(model) = attempt(solver, Method::Reduced, Penalty::None, &free, None)?
+    {
+        return Ok(Some(model));
+    }
+    attempt(solver, Method::Firth, Penalty::Firth, &free, None)
 }
 
 /// Where every model's search begins.
 struct Start {
     coefs: Vec<f64>,
     /// Roughly the information of one draw.
-    information: Option<Cholesky>,
+    information: Option<Information>,
 }
 
 impl Start {
     /// Fits the first draws as one. A ridge keeps the answer moderate even if they are separated.
-    fn pooled(rows: &Rows, width: Width, job: &Job) -> Result<Self> {
-        let (draws, n_terms) = (rows.draws, rows.terms.count());
+    fn pooled(rows: &Rows, ridge: &[f64], width: Width, job: &Job) -> Result<Self> {
+        let (draws, n_terms) = (rows.draws, ridge.len());
         let n_draws = (POOLED_ROWS / draws.n_rows_a_model()).clamp(1, POOLED_DRAWS);
-        let mut design = Design::zeros(n_draws * draws.n_rows_a_model(), n_terms);
+        let mut design = rows.design(n_draws * draws.n_rows_a_model());
         let mut sampler = draws.sampler();
         for model in 0..n_draws {
             let first = model * draws.n_rows_a_model();
@@ -131,12 +154,13 @@ impl Start {
                 job,
             )?;
         }
-        let penalty = Penalty::Ridge(n_draws as f64 * WEAK_RIDGE);
+        let pooled: Vec<_> = ridge.iter().map(|precision| n_draws as f64 * precision).collect();
+        let penalty = Penalty::Ridge(&pooled);
         let problem = Problem { design: &design, penalty, free: &vec![true; n_terms] };
         let mut solver = Solver::new(&design, width, job);
         let solution = solver.maximise(&problem, &vec![0.0; n_terms], None)?;
         let mut information = solver.information;
-        information.reciprocals.iter_mut().for_each(|reciprocal| *reciprocal *= n_draws as f64);
+        information.divide(n_draws as f64);
         Ok(Self { coefs: solution.coefs, information: solution.converged.then_some(information) })
     }
 }
@@ -144,13 +168,21 @@ impl Start {
 /// The terms of the training rows.
 struct Rows<'a, 't> {
     terms: &'a Terms<'t>,
+    /// With each row's slot.
+    indicators: Option<(&'a Indicators, Vec<u32>)>,
     draws: &'a Draws,
     /// Row by row, where that saves time and is no waste of memory.
     stored: Option<Vec<f64>>,
 }
 
 impl<'a, 't> Rows<'a, 't> {
-    fn new(terms: &'a Terms<'t>, draws: &'a Draws, n_models: usize, job: &Job) -> Result<Self> {
+    fn new(
+        terms: &'a Terms<'t>,
+        indicators: Option<&'a Indicators>,
+        draws: &'a Draws,
+        n_models: usize,
+        job: &Job,
+    ) -> Result<Self> {
         let n_rows = terms.table.n_rows();
         let worth_storing = matches!(terms.table.values(), Values::Dense(_))
             && n_models.saturating_mul(draws.n_drawn) > n_rows
@@ -163,7 +195,14 @@ impl<'a, 't> Rows<'a, 't> {
                 (first..n_rows.min(first + STRETCH)).for_each(|row| stored.extend(terms.row(row)));
             }
         }
-        Ok(Self { terms, draws, stored })
+        let indicators = indicators.map(|indicators| (indicators, indicators.slots(&terms.table)));
+        Ok(Self { terms, indicators, draws, stored })
+    }
+
+    fn design(&self, n_rows: usize) -> Design {
+        let mut design = Design::zeros(n_rows, self.terms.count());
+        design.factor = self.indicators.as_ref().map(|(indicators, _)| indicators.factor(n_rows));
+        design
     }
 
     /// Copies rows of one class into the design from position `first` on, negated if they are absences.
@@ -177,6 +216,9 @@ impl<'a, 't> Rows<'a, 't> {
     ) -> Result<()> {
         let sign = if present { 1.0 } else { -1.0 };
         let n_terms = self.terms.count();
+        if let Some((factor, (_, slots))) = design.factor.as_mut().zip(self.indicators.as_ref()) {
+            factor.slots[first..].iter_mut().zip(rows).for_each(|(slot, &row)| *slot = slots[row]);
+        }
         for (position, &row) in (first..).zip(rows) {
             if position % STRETCH == STRETCH - 1 {
                 job.check()?;

@@ -3,6 +3,7 @@
 use super::design::Design;
 use super::lanes::Block;
 use super::likelihood::{Fitted, Likelihood};
+use super::terms::Terms;
 use crate::Result;
 use crate::linalg::{Cholesky, dot, subtract};
 use crate::parallel::Job;
@@ -21,6 +22,16 @@ pub struct Class {
     pub weight: f64,
 }
 
+impl Class {
+    pub fn new(terms: &Terms, rows: &[usize], sign: f64, weight: f64) -> Self {
+        let mut design = Design::zeros(rows.len(), terms.count());
+        for (position, &row) in rows.iter().enumerate() {
+            design.set_row(position, terms.row(row).map(|value| sign * value));
+        }
+        Self { design, weight }
+    }
+}
+
 pub struct BalancedFit<'a> {
     classes: [Class; 2],
     fitted: [Fitted; 2],
@@ -31,11 +42,17 @@ pub struct BalancedFit<'a> {
 }
 
 impl<'a> BalancedFit<'a> {
-    /// Returns the fit and its coefficients. `bagged` is the mean of the models.
-    pub fn new(classes: [Class; 2], bagged: &[f64], width: Width, job: &'a Job) -> Result<(Self, Vec<f64>)> {
+    /// Returns the fit and its coefficients. `bagged` is the mean of the models, and `precisions` their prior.
+    pub fn new(
+        classes: [Class; 2],
+        bagged: &[f64],
+        precisions: Option<&[f64]>,
+        width: Width,
+        job: &'a Job,
+    ) -> Result<(Self, Vec<f64>)> {
         let fitted = [0, 1].map(|class| Fitted::new(&classes[class].design));
         let mut fit = Self { classes, fitted, precisions: vec![0.0; bagged.len()], width, job };
-        fit.precisions = fit.prior(bagged)?;
+        fit.precisions = precisions.map_or_else(|| fit.prior(bagged), |given| Ok(given.to_vec()))?;
         let coefs = fit.maximise(bagged)?;
         Ok((fit, coefs))
     }

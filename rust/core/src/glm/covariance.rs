@@ -1,7 +1,6 @@
 //! How the coefficients would vary from one survey to the next, which the models' spread does not show.
 
 use super::balanced::{BalancedFit, Class};
-use super::design::Design;
 use super::draws::Draws;
 use super::terms::Terms;
 use crate::linalg::{Cholesky, dot, subtract};
@@ -27,32 +26,36 @@ pub struct Covariance {
     pub freedom: Vec<f64>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Models<'a> {
+    pub mean: &'a [f64],
+    /// Of the normal prior that all of them had, if any.
+    pub precisions: Option<&'a [f64]>,
+}
+
 /// Uses the first draw of `sample`, which is larger than the `n_drawn` rows that a model takes.
 pub fn covariance(
     terms: &Terms,
     sample: &Draws,
     n_drawn: usize,
     groups: Option<&[u32]>,
-    bagged: &[f64],
+    Models { mean: bagged, precisions }: Models,
     width: Width,
     job: &Job,
 ) -> Result<Covariance> {
     let (size, n_rows) = (terms.count(), terms.table.n_rows());
     ensure!(sample.n_rows_in_all() == n_rows, "the response must have one value a row");
     ensure!(groups.is_none_or(|groups| groups.len() == n_rows), "the groups must have one value a row");
-    ensure!(bagged.len() == size, "the coefficients do not fit the terms");
+    ensure!(
+        bagged.len() == size && precisions.is_none_or(|given| given.len() == size),
+        "the coefficients do not fit the terms"
+    );
     let mut drawn = sample.sampler().draw(0).to_vec();
     drawn.sort_unstable();
     let sign = if sample.presences_kept { 1.0 } else { -1.0 };
     let sides = [(&sample.kept, sign, 1.0), (&drawn, -sign, n_drawn as f64 / drawn.len() as f64)];
-    let classes = sides.map(|(rows, sign, weight)| {
-        let mut design = Design::zeros(rows.len(), size);
-        for (position, &row) in rows.iter().enumerate() {
-            design.set_row(position, terms.row(row).map(|value| sign * value));
-        }
-        Class { design, weight }
-    });
-    let (fit, centre) = BalancedFit::new(classes, bagged, width, job)?;
+    let classes = sides.map(|(rows, sign, weight)| Class::new(terms, rows, sign, weight));
+    let (fit, centre) = BalancedFit::new(classes, bagged, precisions, width, job)?;
     let information = fit.information()?;
 
     let group_of = |row: usize| groups.map_or(row, |groups| groups[row] as usize);
@@ -147,7 +150,8 @@ impl Sums {
             let first = self.pairs.len();
             self.pairs.extend(terms.row(row.number).chain(std::iter::repeat_n(0.0, size)));
             let (values, solved) = self.pairs[first..].split_at_mut(size);
-            values.iter().zip(inverse.chunks_exact(size)).for_each(|(x, line)| subtract(solved, -x, line));
+            let lines = values.iter().zip(inverse.chunks_exact(size)).filter(|(x, _)| **x != 0.0);
+            lines.for_each(|(x, line)| subtract(solved, -x, line));
             let other = 1.0 / (1.0 + libm::exp(row.sign * dot(values, coefs)));
             let variance = row.weight * other * (1.0 - other);
             share.iter_mut().zip(&*solved).for_each(|(share, value)| *share += variance * value * value);

@@ -1,9 +1,10 @@
 //! A design matrix laid out for vector instructions, and its weighted cross-products.
 
-use std::slice::{Chunks, ChunksExact};
+use std::slice::{Chunks, ChunksExact, ChunksExactMut};
 
 use pulp::{Simd, WithSimd};
 
+use super::factor::Factor;
 use super::lanes::{Block, LANES, Lanes};
 use crate::Result;
 use crate::memory;
@@ -17,17 +18,31 @@ const PANEL: usize = 64;
 pub struct Design {
     pub n_terms: usize,
     blocks: Vec<Block>,
+    /// Further terms, whose coefficients follow those of the columns.
+    pub factor: Option<Factor>,
 }
 
 impl Clone for Design {
     fn clone(&self) -> Self {
-        Self { n_terms: self.n_terms, blocks: memory::collected(self.blocks.iter().copied()) }
+        Self {
+            n_terms: self.n_terms,
+            blocks: memory::collected(self.blocks.iter().copied()),
+            factor: self.factor.clone(),
+        }
     }
 }
 
 impl Design {
     pub fn zeros(n_rows: usize, n_terms: usize) -> Self {
-        Self { n_terms, blocks: memory::filled(Block::default(), n_rows.div_ceil(LANES) * n_terms) }
+        Self {
+            n_terms,
+            blocks: memory::filled(Block::default(), n_rows.div_ceil(LANES) * n_terms),
+            factor: None,
+        }
+    }
+
+    pub fn n_coefs(&self) -> usize {
+        self.n_terms + self.factor.as_ref().map_or(0, Factor::n_indicators)
     }
 
     pub fn n_bands(&self) -> usize {
@@ -37,6 +52,10 @@ impl Design {
     #[inline(always)]
     pub fn bands(&self) -> ChunksExact<'_, Block> {
         self.blocks.chunks_exact(self.n_terms)
+    }
+
+    pub fn bands_mut(&mut self) -> ChunksExactMut<'_, Block> {
+        self.blocks.chunks_exact_mut(self.n_terms)
     }
 
     /// Runs of `n_bands` bands. The last may be shorter.

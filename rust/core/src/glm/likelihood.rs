@@ -6,7 +6,8 @@
 use pulp::{Simd, WithSimd};
 
 use super::design::{Design, tile_indexes};
-use super::lanes::{Block, Lanes};
+use super::information::Information;
+use super::lanes::{Block, LANES, Lanes};
 use crate::linalg::Cholesky;
 use crate::memory;
 
@@ -53,6 +54,10 @@ impl WithSimd for Likelihood<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Score {
         let Self { design, coefs, fitted, gradient } = self;
+        let (coefs, indicators) = coefs.split_at(design.n_terms);
+        let (gradient, by_indicator) = gradient.split_at_mut(design.n_terms);
+        let mut levels =
+            design.factor.as_ref().map(|factor| (factor.effects(indicators), factor.bands().iter()));
         let (zero, one) = (Lanes::splat(simd, 0.0), Lanes::splat(simd, 1.0));
         let (mut wrong_side, mut log_likelier) = (zero, 0.0);
         let outputs = fitted.residuals.chunks_mut(PANEL).zip(fitted.weights.chunks_mut(PANEL));
@@ -60,6 +65,13 @@ impl WithSimd for Likelihood<'_> {
             design.panels(PANEL).zip(fitted.margins.chunks_mut(PANEL)).zip(outputs)
         {
             multiply(simd, panel, coefs, margins);
+            if let Some((effects, slots)) = &mut levels {
+                for ((band, margins), slots) in panel.chunks_exact(coefs.len()).zip(&mut *margins).zip(slots)
+                {
+                    (0..LANES)
+                        .for_each(|lane| margins.0[lane] += band[0].0[lane] * effects[slots[lane] as usize]);
+                }
+            }
             let mut likelier = one;
             for ((margin, residual), weight) in margins.iter().zip(&mut *residuals).zip(weights) {
                 let margin = Lanes::load(simd, margin);
@@ -74,6 +86,9 @@ impl WithSimd for Likelihood<'_> {
             log_likelier += libm::log(likelier.block.0.iter().product());
             add_rows(simd, panel, residuals, gradient);
         }
+        if let Some(factor) = &design.factor {
+            factor.add_rows(design, &fitted.residuals, by_indicator);
+        }
         Score { log_likelihood: log_likelier + wrong_side.sum(), faultless: wrong_side.sum() == 0.0 }
     }
 }
@@ -82,7 +97,7 @@ impl WithSimd for Likelihood<'_> {
 pub struct FirthGradient<'a> {
     pub design: &'a Design,
     pub fitted: &'a Fitted,
-    pub information: &'a Cholesky,
+    pub information: &'a Information,
     pub gradient: &'a mut [f64],
     pub scratch: &'a mut Vec<Block>,
 }
@@ -94,21 +109,33 @@ impl WithSimd for FirthGradient<'_> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { design, fitted, information, gradient, scratch } = self;
         let n_terms = design.n_terms;
-        scratch.resize(PANEL + CHAINS * n_terms, Block::default());
-        let (pulls, solved) = scratch.split_at_mut(PANEL);
-        let inputs = fitted.residuals.chunks(PANEL).zip(fitted.weights.chunks(PANEL));
-        for (panel, (residuals, weights)) in design.panels(PANEL).zip(inputs) {
-            for first in (0..weights.len()).step_by(CHAINS) {
-                let indexes = tile_indexes::<CHAINS>(first, weights.len());
-                let bands = indexes.map(|index| &panel[index * n_terms..][..n_terms]);
-                let distances = squared_distances(simd, bands, information, solved.as_chunks_mut().0);
-                for (index, distance) in indexes.into_iter().zip(distances) {
-                    let leverage = distance * Lanes::load(simd, &weights[index]);
-                    let towards_half = Lanes::load(simd, &residuals[index]) - Lanes::splat(simd, 0.5);
-                    pulls[index] = (leverage * towards_half).block;
+        let (gradient, by_indicator) = gradient.split_at_mut(n_terms);
+        scratch.resize(design.n_bands() + CHAINS * n_terms, Block::default());
+        let (pulls, solved) = scratch.split_at_mut(design.n_bands());
+        let levels = information.levels.as_ref().zip(design.factor.as_ref());
+        let centred = levels.map_or(design, |(levels, _)| &levels.centred);
+        for (number, (panel, centred)) in design.panels(PANEL).zip(centred.panels(PANEL)).enumerate() {
+            let n_bands = panel.len() / n_terms;
+            for first in (0..n_bands).step_by(CHAINS) {
+                let indexes = tile_indexes::<CHAINS>(first, n_bands);
+                let bands = indexes.map(|index| &centred[index * n_terms..][..n_terms]);
+                let distances =
+                    squared_distances(simd, bands, &information.columns, solved.as_chunks_mut().0);
+                for (index, mut distance) in indexes.into_iter().zip(distances) {
+                    let band = number * PANEL + index;
+                    if let Some((levels, factor)) = levels {
+                        let own = Block(factor.bands()[band].map(|slot| levels.reciprocals[slot as usize]));
+                        distance = distance + Lanes::load(simd, &own);
+                    }
+                    let leverage = distance * Lanes::load(simd, &fitted.weights[band]);
+                    let towards_half = Lanes::load(simd, &fitted.residuals[band]) - Lanes::splat(simd, 0.5);
+                    pulls[band] = (leverage * towards_half).block;
                 }
             }
-            add_rows(simd, panel, pulls, gradient);
+            add_rows(simd, panel, &pulls[number * PANEL..], gradient);
+        }
+        if let Some(factor) = &design.factor {
+            factor.add_rows(design, pulls, by_indicator);
         }
     }
 }

@@ -9,6 +9,9 @@ mod covariance;
 mod departures;
 mod design;
 mod draws;
+mod factor;
+mod held_out;
+mod information;
 mod lanes;
 mod likelihood;
 mod newton;
@@ -18,8 +21,9 @@ mod separation;
 mod terms;
 
 pub use bagging::{Method, Model, collinear_terms, fit};
-pub use covariance::{Covariance, covariance};
+pub use covariance::{Covariance, Models, covariance};
 pub use draws::Draws;
+pub use held_out::{Pattern, held_out_scores};
 pub use predict::predict;
 pub use terms::{Shape, Term, Terms};
 
@@ -44,13 +48,22 @@ mod tests {
         let present: Vec<_> = (0..2001).map(|row| row < n_presences).collect();
         let (draws, job) = (Draws::new(&present, n_presences, Seed(0)).unwrap(), Job::unwatched(1));
 
-        let models = fit(&terms, &draws, 0..7, width, &job).unwrap();
+        let models = fit(&terms, &draws, None, 0..7, width, &job).unwrap();
         assert!(models.iter().all(|model| model.method == method));
-        assert_eq!(models[5..], fit(&terms, &draws, 5..7, width, &Job::unwatched(2)).unwrap());
+        assert_eq!(models[5..], fit(&terms, &draws, None, 5..7, width, &Job::unwatched(2)).unwrap());
         let coefs: Vec<_> = models.into_iter().flat_map(|model| model.coefs).collect();
         let (means, spreads) = predict(&terms, &coefs, width, &job).unwrap();
         let (of_many, _) = predict(&terms, &coefs.repeat(41), width, &job).unwrap();
-        let found = covariance(&terms, &draws, n_presences, None, &coefs[..11], width, &job).unwrap();
+        let found = covariance(
+            &terms,
+            &draws,
+            n_presences,
+            None,
+            Models { mean: &coefs[..11], precisions: None },
+            width,
+            &job,
+        )
+        .unwrap();
         [coefs, means, spreads, of_many, found.centre, found.freedom].concat()
     }
 

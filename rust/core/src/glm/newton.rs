@@ -4,11 +4,12 @@
 //! and the draw's own is computed again only after the margins have moved. Secants make up the difference.
 
 use super::design::Design;
+use super::information::Information;
 use super::lanes::Block;
 use super::likelihood::{FirthGradient, Fitted, Likelihood};
 use super::secants::Secants;
 use crate::Result;
-use crate::linalg::{Cholesky, dot, subtract};
+use crate::linalg::{dot, subtract};
 use crate::parallel::Job;
 use crate::simd::Width;
 
@@ -22,14 +23,14 @@ const MOST_RETREATS: usize = 30;
 const ROUNDING: f64 = 1e-10;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Penalty {
+pub enum Penalty<'a> {
     None,
     Firth,
-    /// The precision of a normal prior on every coefficient but the intercept.
-    Ridge(f64),
+    /// The precision of a normal prior on each coefficient.
+    Ridge(&'a [f64]),
 }
 
-impl Penalty {
+impl Penalty<'_> {
     /// The most steps, and the relative size of a step that ends the search.
     fn limits(self) -> (usize, f64) {
         match self {
@@ -41,7 +42,7 @@ impl Penalty {
 
 pub struct Problem<'a> {
     pub design: &'a Design,
-    pub penalty: Penalty,
+    pub penalty: Penalty<'a>,
     /// The terms to fit. The others stay at 0.
     pub free: &'a [bool],
 }
@@ -65,7 +66,7 @@ pub struct Solver<'a> {
     width: Width,
     job: &'a Job<'a>,
     fitted: Fitted,
-    pub information: Cholesky,
+    pub information: Information,
     /// The margins at which `information` was computed. Empty before that.
     anchor: Vec<Block>,
     /// The margins from which the current step set out.
@@ -75,7 +76,7 @@ pub struct Solver<'a> {
 
 impl<'a> Solver<'a> {
     pub fn new(design: &Design, width: Width, job: &'a Job) -> Self {
-        let (fitted, information) = (Fitted::new(design), Cholesky::zeros(design.n_terms));
+        let (fitted, information) = (Fitted::new(design), Information::zeros(design));
         Self { width, job, fitted, information, anchor: Vec::new(), origin: Vec::new(), scratch: Vec::new() }
     }
 
@@ -84,7 +85,7 @@ impl<'a> Solver<'a> {
         &mut self,
         problem: &Problem,
         start: &[f64],
-        guess: Option<&Cholesky>,
+        guess: Option<&Information>,
     ) -> Result<Solution> {
         let (most_steps, tolerance) = problem.penalty.limits();
         let start = start.iter().zip(problem.free).map(|(&coef, &free)| if free { coef } else { 0.0 });
@@ -168,10 +169,12 @@ impl<'a> Solver<'a> {
         let mut point = Point { coefs, objective: score.log_likelihood, gradient, separates: false };
         match problem.penalty {
             Penalty::None => point.separates = score.faultless && point.coefs.iter().any(|&coef| coef != 0.0),
-            Penalty::Ridge(precision) => {
-                let slopes = &point.coefs[1..];
-                point.objective -= 0.5 * precision * slopes.iter().map(|slope| slope * slope).sum::<f64>();
-                subtract(&mut point.gradient[1..], precision, slopes);
+            Penalty::Ridge(precisions) => {
+                for ((slope, coef), precision) in point.gradient.iter_mut().zip(&point.coefs).zip(precisions)
+                {
+                    point.objective -= 0.5 * precision * coef * coef;
+                    *slope -= precision * coef;
+                }
             }
             Penalty::Firth if self.update_information(problem)? => {
                 point.objective += 0.5 * self.information.log_determinant();
@@ -192,13 +195,9 @@ impl<'a> Solver<'a> {
 
     /// Factorises the information at the point last evaluated, and tells whether it has full rank.
     fn update_information(&mut self, problem: &Problem) -> Result<bool> {
-        let information = &mut self.information;
-        information.matrix.fill(0.0);
-        problem.design.add_products(&self.fitted.weights, &mut information.matrix, self.width, self.job)?;
-        if let Penalty::Ridge(precision) = problem.penalty {
-            information.diagonal().skip(1).for_each(|cell| *cell += precision);
-        }
-        Ok(information.factorise(problem.free, self.width))
+        let precisions = if let Penalty::Ridge(precisions) = problem.penalty { precisions } else { &[] };
+        let Self { information, fitted, width, job, .. } = self;
+        information.update(problem.design, &fitted.weights, precisions, problem.free, *width, job)
     }
 
     fn has_drifted(&self) -> bool {
@@ -214,7 +213,7 @@ impl<'a> Solver<'a> {
         self.update_information(&Problem {
             design,
             penalty: Penalty::None,
-            free: &vec![true; design.n_terms],
+            free: &vec![true; design.n_coefs()],
         })?;
         Ok(self.information.kept().collect())
     }

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::linalg::{Cholesky, dot, subtract};
+use super::information::Information;
+use crate::linalg::{dot, subtract};
 
 const MEMORY: usize = 6;
 
@@ -32,7 +33,7 @@ impl Secants {
     }
 
     /// The step to the maximum, if `information` with these corrections were the negative Hessian.
-    pub fn step(&self, information: &Cholesky, gradient: &[f64]) -> Vec<f64> {
+    pub fn step(&self, information: &Information, gradient: &[f64]) -> Vec<f64> {
         let mut step = gradient.to_vec();
         let mut shares = [0.0; MEMORY];
         for (secant, share) in self.0.iter().zip(&mut shares) {

@@ -42,7 +42,8 @@ impl Suspects {
 
     /// The worst separation along any of the directions.
     pub fn separation(&self, design: &Design, n_rows: usize) -> Option<Separation> {
-        self.0.iter().filter_map(|direction| separation_along(direction, design, n_rows)).max()
+        let along = self.0.iter().filter_map(|direction| separation_along(direction, design, n_rows));
+        along.chain(design.factor.as_ref().and_then(|factor| factor.separation(design))).max()
     }
 }
 
