@@ -24,10 +24,13 @@ if TYPE_CHECKING:
     from ._core import __version__ as __version__
     from ._explain import Explanation as Explanation
     from ._explain import explain as explain
+    from ._hierarchy import EvidenceMap as EvidenceMap
     from ._hierarchy import Hierarchy as Hierarchy
     from ._hierarchy import HierarchyComparison as HierarchyComparison
     from ._hierarchy import Stability as Stability
     from ._hierarchy import compare_hierarchies as compare_hierarchies
+    from ._hierarchy import effect_sizes as effect_sizes
+    from ._hierarchy import evidence_map as evidence_map
     from ._hierarchy import expert_hoh as expert_hoh
     from ._hierarchy import machine_hoh as machine_hoh
     from ._io import read_table as read_table
@@ -60,10 +63,13 @@ _EXPORTS = {
     "_core": ["__version__"],
     "_explain": ["Explanation", "explain"],
     "_hierarchy": [
+        "EvidenceMap",
         "Hierarchy",
         "HierarchyComparison",
         "Stability",
         "compare_hierarchies",
+        "effect_sizes",
+        "evidence_map",
         "expert_hoh",
         "machine_hoh",
     ],

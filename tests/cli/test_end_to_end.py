@@ -53,7 +53,8 @@ def test_hostile_levels_stay_text(hohkit_command, open_report, command):
         assert "$x^2$" in "".join(ElementTree.parse("r.svg").getroot().itertext())
 
 
-def test_demo_shows_three_methods(hohkit_command, open_report):
+def test_demo_shows_each_method(hohkit_command, open_report):
     results = json.loads(hohkit_command("demo", "--json", "--out", "demo.html").stdout)["results"]
     assert "Habitat" in " ".join(results[0]["findings"])
-    assert open_report(Path("demo.html")).locator("article:has(svg)").count() == len(results) == 3
+    assert {node["feature"] for node in results[1]["nodes"]} == {"Setting", "Nitrogen", None}
+    assert open_report(Path("demo.html")).locator("article:has(svg)").count() == len(results) == 4

@@ -15,6 +15,12 @@ def evidence():
 
 
 @pytest.fixture
+def effects():
+    """The effect depends on Setting, between articles, and on Nitrogen, within them."""
+    return hk.datasets.make_effects()
+
+
+@pytest.fixture
 def enemy_release():
     return shared_table("enemy_release/evidence.csv")
 

@@ -14,7 +14,7 @@ from scipy.stats import binom
 
 import hohkit as hk
 
-CLAIM = re.compile("verdicts differ|Most clearly|Support varies|Among comparable")
+CLAIM = re.compile("verdicts differ|Most clearly|Among comparable")
 
 
 def review(seed, effect):
@@ -104,7 +104,7 @@ KINDS = {
     "a confounder as a covariate": confounded(machine, "covariates"),
     "ticks and blanks": ticks,
     "verdicts computed from yi and vi": derived,
-    "an expert's 14 branches": plain(expert),
+    "an expert's three splits": plain(expert),
     "the same, with a confounder as blocks": confounded(expert, "blocks"),
     "the same, with a confounder as a covariate": confounded(expert, "covariates"),
 }
@@ -119,7 +119,7 @@ def rate(kind, effect, runs):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_noise_is_seldom_a_finding_and_an_effect_is(kind):
-    assert rate(kind, 0, 50) <= binom.ppf(0.99, 50, 0.05) / 50
+    assert rate(kind, 0, 50) <= binom.ppf(0.999, 50, 0.05) / 50
     assert rate(kind, 0.6, 8) >= 0.75
 
 

@@ -49,7 +49,7 @@ def test_held_out_scores_match_a_plain_loop(evidence):
         others = truth.drop(row)
         alike = others[evidence["Method"].drop(row) == evidence["Method"][row]]
         overall = (others.sum() + 1) / (len(others) + 3)
-        errors.append((((alike.sum() + 3 * overall) / (len(alike) + 3) - truth.loc[row]) ** 2).sum())
+        errors.append((((alike.sum() + 3 * overall) / (len(alike) + 3) - truth.loc[row]) ** 2).sum() / 2)
     assert brier(comparison)["expert"] == pytest.approx(np.mean(errors))
     assert brier(comparison, "standard_error")["expert"] == pytest.approx(pd.Series(errors).sem())
 

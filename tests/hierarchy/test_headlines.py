@@ -95,7 +95,6 @@ def test_a_split_that_rests_on_one_article_says_so():
 
 def test_a_split_that_seldom_returns_says_so(enemy_release, evidence):
     hoh = hk.machine_hoh(enemy_release)
-    assert "_quick_stability" not in vars(hoh)
     assert "subsamples, the split by Asia returns in only" in headline(hoh)
     assert "by Comparison returns" not in headline(hoh)
     assert "unstable split by Asia" in hoh.report().findings[1]
@@ -109,7 +108,10 @@ def test_the_test_of_two_branches_is_fishers():
     )
     hoh = hk.expert_hoh(table, levels="A")
     assert hoh.branch_tests["higher"].tolist() == [True, False]
-    assert hoh.report().p_value == pytest.approx(fisher_exact([[20, 10], [11, 19]]).pvalue, abs=0.006)
+    expected = fisher_exact([[20, 10], [11, 19]]).pvalue
+    assert [*hoh.branch_tests["p_value"], *hoh.contrasts["p_value"]] == pytest.approx(
+        [expected] * 3, abs=0.006
+    )
 
 
 def test_a_share_that_blocks_reverse_is_not_called_high():

@@ -42,21 +42,25 @@ def test_bars_and_words_show_the_nodes(evidence, legible):
     hoh = hk.machine_hoh(evidence, weights="Replicates")
     figure, root = hoh.plot(), hoh.nodes.iloc[0]
     texts = legible(figure)
-    assert f"{root.n} tests: {root.supported} / {root.inconsistent} / {root.questioned}" in texts
+    assert {f"{root.n} tests", f"{root.supported} / {root.inconsistent} / {root.questioned}", "50%"} <= {
+        *texts
+    }
     assert "split by Habitat, p < 0.001" in texts
     assert "weighted by Replicates" in " ".join(texts)
     lengths = np.reshape(
-        [path.get_extents().width for path in figure.axes[0].collections[1].get_paths()], (-1, 3)
+        [path.get_extents().width for path in figure.axes[1].collections[0].get_paths()], (-1, 3)
     )
     assert lengths / lengths.sum(axis=1, keepdims=True) == pytest.approx(
         hoh.nodes.filter(like="_share").to_numpy()
     )
+    ends = [line[:, 0] for line in figure.axes[1].collections[1].get_segments()]
+    assert np.array(ends) == pytest.approx(hoh.nodes[["supported_low", "supported_high"]].to_numpy())
 
 
 def test_plans_that_differ_by_branch_and_by_depth_are_legible(evidence, legible):
     levels = [{"attribute": "Habitat", "under": {"marine": [], "freshwater": ["Year", "Taxon"]}}, "Method"]
     ragged, flat = (hk.expert_hoh(evidence, levels=each) for each in (levels, "Taxon"))
-    assert {"Habitat", "[1] freshwater"} <= set(legible(ragged.plot()))
+    assert {"split by Habitat, p < 0.001", "[1] Habitat: freshwater"} <= set(legible(ragged.plot()))
     assert any(
         text.endswith("Method:") or "Method: experimental" in text for text in legible(ragged.plot_gaps())
     )
@@ -91,3 +95,76 @@ def test_a_hierarchy_too_large_to_draw_still_has_a_report(evidence):
     with pytest.raises(ValueError, match="the limit is 300"):
         hoh.plot()
     assert "too many leaves" in hoh.to_html()
+
+
+def titles(figure):
+    return [text.get_text() for text in figure.axes[0].texts if text.get_weight() == "bold"]
+
+
+@pytest.mark.parametrize("width", ["89mm", 5.3, None])
+def test_figures_take_a_width_and_stay_legible(evidence, width, legible):
+    effects = hk.machine_hoh(hk.datasets.make_effects(raw=True), n_permutations=499)
+    verdicts = hk.expert_hoh(evidence, levels=["Habitat", "Method"], test=False)
+    for draw in (
+        effects.plot,
+        effects.plot_funnel,
+        effects.plot_leave_one_out,
+        verdicts.plot,
+        verdicts.plot_gaps,
+    ):
+        legible(figure := draw(width=width))
+        assert width is None or figure.get_figwidth() == pytest.approx(
+            89 / 25.4 if width == "89mm" else width
+        )
+
+
+def test_the_orchard_shows_every_effect_and_both_intervals(effects):
+    hoh = hk.expert_hoh(effects, levels="Setting")
+    axes, leaves = hoh.plot().axes[1], hoh.nodes[1:]
+    *swarms, _, twigs, branches, _ = axes.collections
+    for swarm, node in zip(
+        [each for each in swarms if len(each.get_offsets()) > 9], leaves["id"], strict=True
+    ):
+        shown = hoh.studies(node).set_index("yi")["vi"][swarm.get_offsets()[:, 0]]
+        assert len(shown) >= hoh.nodes["n"][node] - 2
+        assert np.corrcoef(swarm.get_sizes(), shown**-0.5)[0, 1] > 0.99
+    for lines, ends in (twigs, ["prediction_low", "prediction_high"]), (branches, ["low", "high"]):
+        assert np.array(lines.get_segments())[:, :, 0] == pytest.approx(leaves[ends].to_numpy())
+    assert axes.get_xlabel() == "Effect size (yi)"
+
+
+def test_labels_order_and_node_numbers(effects):
+    hoh = hk.expert_hoh(effects, levels="Organ")
+    labels = {"Organ": "Part", "leaf": "Leaves", 0: "Everything", "yi": "Growth"}
+    figure = hoh.plot(labels=labels, order=["stem", "Leaves"], node_numbers=False)
+    assert titles(figure) == ["Everything", "Part: stem", "Part: Leaves", "Part: root"]
+    assert figure.axes[1].get_xlabel() == "Growth"
+    ranked = hoh.nodes[1:].sort_values("estimate", ascending=False)
+    assert titles(hoh.plot(order="estimate"))[1:] == [
+        f"[{row.id}] {row.label}" for row in ranked.itertuples()
+    ]
+    with pytest.raises(ValueError, match="as in '89mm'"):
+        hoh.plot(width=89)
+
+
+def test_a_shortened_label_has_its_full_list_nearby(legible):
+    names = [f"Species{at:02}" for at in range(40)]
+    hoh = hk.machine_hoh(
+        pd.DataFrame({"Species": names * 6, "Response": ["S", "Q"] * 120}), n_permutations=199
+    )
+    for text in str(hoh), " ".join(legible(hoh.plot())):
+        assert "and 12 more" in text
+        assert all(name in text for name in names)
+
+
+def test_the_command_shapes_the_figure(hohkit_command, effects, tmp_path):
+    effects.to_csv(tmp_path / "effects.csv", index=False)
+    words = "hoh effects.csv --levels Organ --width 5 --label Organ=Part --order stem"
+    words += " --no-node-numbers --out f.svg"
+    assert hohkit_command(*words.split()).exit_code == 0
+    root = ElementTree.parse(tmp_path / "f.svg").getroot()
+    assert root.get("width") == "360pt"
+    assert [text for text in root.itertext() if text in ("stem", "leaf", "split by Part")][:2] == [
+        "stem",
+        "leaf",
+    ]

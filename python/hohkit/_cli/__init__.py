@@ -2,11 +2,11 @@
 
 import click
 
-from . import compare, demo, explain, hoh, predict, sdm
+from . import compare, demo, explain, hoh, map, predict, sdm
 
 
 @click.group(
-    commands=[hoh.hoh, explain.explain, sdm.sdm, compare.compare, predict.predict, demo.demo],
+    commands=[hoh.hoh, map.map, explain.explain, sdm.sdm, compare.compare, predict.predict, demo.demo],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="hohkit", message="hohkit %(version)s")

@@ -1,4 +1,4 @@
-"""`hohkit demo`: the three methods on simulated data."""
+"""`hohkit demo`: each method on simulated data."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ _NOTES = ["All data here are simulated. Each analysis ends with the truth that i
 
 @click.command(params=[*output_options(), *running_options()])
 def demo(out: tuple[Path, ...], as_json: bool, seed: int, jobs: int) -> None:
-    """See the three methods at work on simulated data."""
+    """See each method at work on simulated data."""
     from dataclasses import replace
 
     from .frame.index import Index
@@ -25,6 +25,7 @@ def demo(out: tuple[Path, ...], as_json: bool, seed: int, jobs: int) -> None:
 
     examples = {
         "Hierarchy of hypotheses": _hierarchy,
+        "Hierarchy of effect sizes": _effects,
         "Decision network": _network,
         "Species distribution": _species,
     }
@@ -52,6 +53,17 @@ def _hierarchy(seed: int, **run: Any) -> tuple["Report", str]:
     evidence = datasets.make_evidence(random_state=seed)
     hierarchy = machine_hoh(evidence, study="Article", **run)
     return hierarchy.report(), "support is rare in fresh water, and elsewhere depends on Method"
+
+
+def _effects(seed: int, **run: Any) -> tuple["Report", str]:
+    from hohkit import datasets, machine_hoh
+
+    table = datasets.make_effects(raw=True, random_state=seed)
+    hierarchy = machine_hoh(table, study="Article", measure="ROM", **run)
+    return (
+        hierarchy.report(),
+        "the log response ratio is 0.1, plus 0.35 in a greenhouse and 0.2 at high Nitrogen",
+    )
 
 
 def _network(seed: int, **run: Any) -> tuple["Report", str]:

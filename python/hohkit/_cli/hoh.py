@@ -1,4 +1,4 @@
-"""`hohkit hoh`: a hierarchy of hypotheses from a table of tests."""
+"""`hohkit hoh`: a hierarchy from a table of tests or of effect sizes."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,10 +6,35 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .frame import COLUMN, INPUT, ROLE, Task, analysis
+from .evidence import (
+    evidence_of,
+    figure_arguments,
+    figure_options,
+    options,
+    pairs,
+    repeatable,
+    table_arguments,
+    table_options,
+)
+from .frame import COLUMN, INPUT, OUTPUT, ROLE, Task, analysis
 
 if TYPE_CHECKING:
     from hohkit._render.report import Report
+
+_RAW_COLUMNS = {
+    "m1i": "The treated group's mean.",
+    "sd1i": "Its standard deviation.",
+    "n1i": "Its size.",
+    "m2i": "The control group's mean.",
+    "sd2i": "Its standard deviation.",
+    "n2i": "Its size.",
+    "ri": "A correlation.",
+    "ni": "Its sample size.",
+    "ai": "The treated with the event.",
+    "bi": "The treated without it.",
+    "ci": "The controls with the event.",
+    "di": "The controls without it.",
+}
 
 
 def _uses(columns: Sequence[str], predictors: Sequence[str], options: dict[str, Any]) -> list[str]:
@@ -26,33 +51,35 @@ def _uses(columns: Sequence[str], predictors: Sequence[str], options: dict[str, 
 
 
 @analysis(needs_response=False, uses=_uses)
+@repeatable("--attribute", "attributes", type=COLUMN, help="Split only by this column.")
+@table_options
+@click.option("--blocks", type=ROLE, help="Only compare rows with the same value of this column.")
+@repeatable("--covariate", "covariates", type=ROLE, help="A split must hold given this.")
+@click.option("--weights", type=ROLE, help="For verdicts: each test's quality, on any scale.")
 @click.option(
-    "--attribute", "attributes", multiple=True, type=COLUMN, help="Split only by this column. Repeatable."
+    "--verdicts", metavar="WORDS", help="Your own verdicts in order, such as 'positive,neutral,negative'."
 )
-@click.option(
-    "--study",
-    "--groups",
-    "study",
-    type=ROLE,
-    help="Each test's article, whose tests count as related. Found if not given, or if it never repeats.",
-)
-@click.option("--no-groups", "--no-study", "no_groups", is_flag=True, help="The tests are independent.")
-@click.option("--blocks", type=ROLE, help="Only compare tests with the same value of this column.")
-@click.option(
-    "--covariate", "covariates", multiple=True, type=ROLE, help="A split must hold given this. Repeatable."
-)
-@click.option("--weights", type=ROLE, help="Each test's quality, on any scale.")
-@click.option(
+@repeatable(
     "--verdict",
-    "verdicts",
-    multiple=True,
+    "meanings",
     metavar="VALUE=VERDICT",
-    help="What a value of the response means: supported, inconsistent, questioned or none. Repeatable.",
+    help="What a value of the response means: supported, inconsistent, questioned, none, or your own word.",
 )
+@click.option("--variance", type=ROLE, help="For effect sizes: their sampling variances. vi is found.")
+@click.option("--standard-error", "--se", "standard_error", type=ROLE, help="Or their standard errors.")
 @click.option(
-    "--levels", multiple=True, metavar="COLUMNS", help="Nest by these columns, such as 'Habitat,Method'."
+    "--measure",
+    metavar="ROM|SMD|MD|ZCOR|OR|RR",
+    help="The effect size: log response ratio, Hedges' g, mean difference, Fisher's z, log odds or risk "
+    "ratio. Without --response it is computed from the next options, or from columns of their names.",
 )
+@options(*(click.option(f"--{name}", type=ROLE, help=text) for name, text in _RAW_COLUMNS.items()))
+@click.option(
+    "--studies", type=OUTPUT, metavar="FILE.csv", help="Write the rows used, with their effects and leaf."
+)
+@repeatable("--levels", metavar="COLUMNS", help="Nest by these columns, such as 'Habitat,Method'.")
 @click.option("--expert", type=INPUT, metavar="FILE.toml", help="Nest as this file says.")
+@click.option("--untested", is_flag=True, help="Only describe the expert's branches.")
 @click.option("--grow", is_flag=True, help="Let the machine split the expert's leaves further.")
 @click.option("--compare", is_flag=True, help="Compare the expert's hierarchy with the machine's.")
 @click.option(
@@ -63,13 +90,6 @@ def _uses(columns: Sequence[str], predictors: Sequence[str], options: dict[str, 
     metavar="[N]",
     help="Regrow on N subsamples (1000 if not given), to see which splits return.",
 )
-@click.option(
-    "--multivalued",
-    multiple=True,
-    type=COLUMN,
-    help="Its cells list several values. Usually detected. Repeatable.",
-)
-@click.option("--whole-cells", is_flag=True, help="Never read a cell as a list of values.")
 @click.option("--alpha", default=0.05, help="Split where the p-value is below this.")
 @click.option(
     "--test",
@@ -83,81 +103,88 @@ def _uses(columns: Sequence[str], predictors: Sequence[str], options: dict[str, 
 @click.option(
     "--min-split",
     "min_samples_split",
-    default=20,
+    type=int,
     metavar="N",
-    help="The fewest tests in a node that is split.",
+    help="The fewest rows to split: 20 tests or 10 effects.",
 )
-@click.option("--min-leaf", "min_samples_leaf", default=7, metavar="N", help="The fewest tests in a branch.")
+@click.option(
+    "--min-leaf",
+    "min_samples_leaf",
+    type=int,
+    metavar="N",
+    help="The fewest in a branch: 7 tests or 5 effects.",
+)
+@click.option(
+    "--min-articles",
+    "min_articles_leaf",
+    type=int,
+    metavar="N",
+    help="For effects: the fewest articles in a branch, 5.",
+)
 @click.option("--max-depth", type=int, metavar="N", help="The most splits on a path.")
+@figure_options
+@click.option("--no-node-numbers", is_flag=True, help="Leave the nodes' numbers out of the figure.")
 def hoh(
     task: Task,
     attributes: tuple[str, ...],
-    study: str | None,
-    no_groups: bool,
-    blocks: str | None,
     covariates: tuple[str, ...],
-    weights: str | None,
-    verdicts: tuple[str, ...],
+    verdicts: str | None,
+    meanings: tuple[str, ...],
+    studies: Path | None,
     levels: tuple[str, ...],
     expert: Path | None,
+    untested: bool,
     grow: bool,
     compare: bool,
     stability: int | None,
-    multivalued: tuple[str, ...],
-    whole_cells: bool,
-    **tree_options: Any,
+    no_node_numbers: bool,
+    **typed: Any,
 ) -> "Report":
-    """Show where the evidence supports a hypothesis.
+    """Show where the evidence supports a hypothesis, or where an effect changes.
 
-    FILE has a row for each test, with its verdict (by default in the column Response) and its attributes.
-    The machine finds the hierarchy, unless --levels or --expert gives one.
+    FILE has a row for each test, with its attributes and either its verdict (by default in the column
+    Response) or its effect size (by default yi, with the variance vi). The machine finds the hierarchy,
+    unless --levels or --expert gives one.
     """
-    from hohkit._hierarchy import compare_hierarchies, expert_hoh, machine_hoh
-    from hohkit._hierarchy.evidence import Excerpt
+    from hohkit._base.files import write_csv
+    from hohkit._hierarchy.analysis import analyse
 
     from .frame.selection import columns_named
 
-    if study and no_groups:
-        raise ValueError("Give either --study or --no-groups, not both.")
     if levels and expert:
         raise ValueError("Give either --levels or --expert, not both.")
     if (grow or compare) and not (levels or expert):
         raise ValueError("--grow and --compare need an expert's hierarchy: give --levels or --expert.")
     if compare and (grow or stability):
         raise ValueError("--compare goes with neither --grow nor --stability.")
-    given: dict[str, Any] = {
+    own_words = {word.strip(): word.strip() for word in verdicts.split(",")} if verdicts else {}
+    mapped = pairs(meanings, "--verdict takes VALUE=VERDICT, such as yes=supported")
+    reading = {
         "response": task.response,
-        "weights": weights,
-        "study": False if no_groups else study,
-        "blocks": blocks,
         "covariates": list(covariates) or None,
-        "multivalued": None if whole_cells else multivalued or "auto",
-        "verdicts": _meanings(verdicts),
+        "verdicts": own_words | mapped if mapped else list(own_words) or None,
+        "raw_columns": {name: column for name in _RAW_COLUMNS if (column := typed.pop(name))} or None,
+        **{name: typed.pop(name) for name in ("blocks", "weights", "variance", "standard_error", "measure")},
+        **table_arguments(typed, list(task.table)),
     }
-    run: dict[str, Any] = {**task.run_options}
-    tests = Excerpt(task.table, *task.whole, task.shared) if task.whole else task.table
-    start = None
-    if levels or expert:
-        start = expert_hoh(tests, levels=expert or columns_named(levels, list(task.table)), **given, **run)
-        if not (grow or compare):
-            return start.report(start.stability(stability, **run) if stability else None)
-        given |= {name: value for name, value in start._evidence.given.items() if name in given}
-    machine = machine_hoh(
-        tests,
-        attributes=attributes or None,
-        exclude=[name for name in task.table if name not in task.predictors],
-        keep=task.kept,
-        start=start if grow else None,
-        **given,
-        **run,
-        **tree_options,
+    look = figure_arguments(typed) | {"node_numbers": not no_node_numbers}
+    report, hierarchy = analyse(
+        evidence_of(task),
+        expert or columns_named(levels, list(task.table)),
+        "grow" if grow else "compare" if compare else None,
+        stability,
+        reading=reading,
+        expert_options={"test": not untested},
+        machine_options={
+            "attributes": attributes or None,
+            "exclude": [name for name in task.table if name not in task.predictors],
+            "keep": task.kept,
+            **{name: value for name, value in typed.items() if value is not None},
+        },
+        look=look,
+        run={**task.run_options},
     )
-    if start and compare:
-        return compare_hierarchies(start, machine, **run).report()
-    return machine.report(machine.stability(stability, **run) if stability else None)
-
-
-def _meanings(pairs: tuple[str, ...]) -> dict[str, str] | None:
-    if malformed := [pair for pair in pairs if "=" not in pair]:
-        raise ValueError(f"--verdict takes VALUE=VERDICT, such as yes=supported, not {malformed[0]!r}.")
-    return dict(pair.rpartition("=")[::2] for pair in pairs) or None
+    if studies:
+        rows = hierarchy.studies()
+        write_csv(rows.join(hierarchy.predict(rows)[["leaf", "rule"]], rsuffix="_of_hierarchy"), studies)
+    return report

@@ -26,8 +26,9 @@ def find_articles(
 ) -> Partition | None:
     """The articles: those `stated`, unless they hardly repeat and another column's do.
 
-    `skip` names the columns that serve another purpose.
+    `response` is None for a table without outcomes. `skip` names the columns that serve another purpose.
     """
+    outcomes = pd.Series(np.zeros(len(table))) if response is None else table[response]
     names = [name for name in table.columns if name != response and name not in skip]
     sources = {name: source for name in names if (source := source_of(name)) is not None}
     # A title tells the article of a test that has no DOI.
@@ -44,7 +45,7 @@ def find_articles(
             if source != Source.AUTHOR and not (source == Source.ADDRESS and articles.note)
         ]
     others = [name for name in names if name not in sources]
-    found = _best_named(named, table, response) or _best_unnamed(table, others, response, certain)
+    found = _best_named(named, table, outcomes, given) or _best_unnamed(table, others, outcomes, certain)
     if given:
         return found if found and len(found) < len(given) - _HARDLY_REPEATS * len(table) else given
     return found or (named[0][1] if named else None)
@@ -118,14 +119,17 @@ def _named(table: pd.DataFrame, sources: dict[Hashable, Source], fillers: list[p
     return sorted(found, key=lambda each: (len(each[1]) < _MANY, each[1].unstated.mean() > 0.1, each[0]))
 
 
-def _best_named(named: list[Candidate], table: pd.DataFrame, response: Hashable) -> Partition | None:
+def _best_named(
+    named: list[Candidate], table: pd.DataFrame, outcomes: pd.Series, given: Partition | None
+) -> Partition | None:
     """The likeliest column that repeats, or one that holds its articles together in turn."""
     repeating = [(source, articles) for source, articles in named if _repeats(articles)]
     if not repeating:
         return None
     source, best = repeating[0]
     if source == Source.AUTHOR:
-        return _with_years(best, table, response)
+        studies = [given] if given else [articles for kind, articles in named if kind == Source.STUDY]
+        return _with_years(best, table, outcomes, studies)
     for source, other in repeating[1:]:
         coarser = _MANY <= len(other) < 0.9 * len(best) and not other.unstated.any()
         if coarser and source != Source.AUTHOR and len(best.crossed(other)) <= 1.05 * len(best):
@@ -133,19 +137,24 @@ def _best_named(named: list[Candidate], table: pd.DataFrame, response: Hashable)
     return best
 
 
-def _with_years(authors: Partition, table: pd.DataFrame, response: Hashable) -> Partition:
+def _with_years(
+    authors: Partition, table: pd.DataFrame, outcomes: pd.Series, studies: list[Partition]
+) -> Partition:
     """An author and a year name an article, unless an author's years agree as the tests of one would."""
     name = next((name for name in table.columns if {"year"} <= words_of(name) <= _YEAR_WORDS), None)
     years = None if name is None else _partition(table[name])
     if years is None or (years.note and not authors.filled) or authors.unstated.any() or years.unstated.any():
         return authors
     both = authors.crossed(years)
-    alike = Agreement.of(both.means(response_scores(table[response])), authors.take(both.first_rows))
+    # The table's own list of studies says that they do.
+    if any(len(each) == len(both) and each.lies_within(both) for each in studies):
+        return both
+    alike = Agreement.of(both.means(response_scores(outcomes)), authors.take(both.first_rows))
     return both if len(both) > len(authors) and alike.p_value > 0.2 else authors
 
 
 def _best_unnamed(
-    table: pd.DataFrame, names: list[Hashable], response: Hashable, only_citations: bool
+    table: pd.DataFrame, names: list[Hashable], outcomes: pd.Series, only_citations: bool
 ) -> Partition | None:
     """A column of citations, or of many small groups that share their attributes or their verdicts."""
     found: list[tuple[bool, bool, float, Partition]] = []
@@ -156,7 +165,7 @@ def _best_unnamed(
         cited = are_citations(groups.labels)
         if not cited and (only_citations or len(groups) < _MANY or groups.sizes.max() > len(table) / 4):
             continue
-        values, scores = table[name], response_scores(table[response])
+        values, scores = table[name], response_scores(outcomes)
         others = [table[other] for other in names if other != name]
         if cited or _hold_together(groups, values, others) or is_unit(values, groups, scores, len(names)):
             found.append((cited, values.dtype.kind in "OU", Agreement.of(scores, groups).gain, groups))

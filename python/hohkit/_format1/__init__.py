@@ -29,6 +29,9 @@ _CHANGED: dict[str, str | None] = {
     "hohkit._explain.resampling.Resampling": None,
     "hohkit._tree.engine.GrownTree": None,
     "hohkit._forest.recipe.Recipe": "forest_recipe",
+    "hohkit._hierarchy.evidence.Evidence": None,
+    "hohkit._hierarchy.nodes.Graft": "hierarchy_subtree",
+    "hohkit._hierarchy.nodes.Trial": "hierarchy_candidate",
     "hohkit._hierarchy.selection.Selection": "attribute_selection",
     "hohkit._hierarchy.comparison.Comparison": "hierarchy_comparison",
 }

@@ -9,21 +9,40 @@ from hohkit._data.design import Design, Partition
 from hohkit._data.spelling import loose_key
 from hohkit._hierarchy.attributes import Attribute, Listed, Named
 from hohkit._hierarchy.cells import Cells
-from hohkit._hierarchy.evidence import Evidence
+from hohkit._hierarchy.nesting import Nesting
 from hohkit._hierarchy.plan import Step
+from hohkit._hierarchy.verdicts.evidence import VerdictEvidence
+from hohkit._hierarchy.verdicts.scale import VerdictScale
 
 
 def hierarchy(old: dict[str, Any]) -> dict[str, Any]:
-    evidence, growth = old["_evidence"], old["_growth"]
-    vars(evidence).update(design=Design(_articles(evidence)))
+    evidence, growth = _evidence(old["_evidence"]), old["_growth"]
+    for node in [*old["_nodes"], *(growth.start if growth else ())]:
+        for was, now in ("trials", "candidates"), ("graft", "subtree"):
+            if was in vars(node):
+                vars(node)[now] = vars(node).pop(was)
+    if growth:
+        vars(growth).update(fewest_articles=0)
     attributes = [*_attributes_of(old["_steps"]), *(growth.selection.attributes if growth else ())]
     for attribute in dict.fromkeys(attributes):
         if isinstance(attribute, Named | Listed):
             _list_spellings(attribute, Cells.of(evidence.table[attribute.column]).texts)
-    return old
+    # 0.1.0 did not test an expert's levels.
+    seed = growth.seed if growth else 0
+    return {
+        "_source": Nesting(evidence, old["_nodes"], old["_steps"], growth, None, seed, -1, is_tested=False)
+    }
 
 
-def _articles(evidence: Evidence) -> Partition | None:
+def _evidence(old: Any) -> VerdictEvidence:
+    scale, design = VerdictScale(old.response, weighted_by=old.weighted_by), Design(_articles(old))
+    dropped = {"no verdict": old.n_without_verdict, "a weight of 0": old.n_without_weight}
+    return VerdictEvidence(
+        old.table, old.response, old.verdicts, scale, design, dropped, old.given, old.weights
+    )
+
+
+def _articles(evidence: Any) -> Partition | None:
     if evidence.articles is None:
         return None
     first_rows = np.unique(evidence.articles, return_index=True)[1]

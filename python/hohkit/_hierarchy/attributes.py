@@ -32,6 +32,9 @@ class Attribute(ABC):
     def encode(self, column: pd.Series) -> np.ndarray:
         """The values of other tests, from their cells in this attribute's column."""
 
+    def without_rows(self) -> Self:
+        return replace(self, values=np.empty(0))
+
     @property
     def name(self) -> Hashable:
         """Differs between the attributes of one column."""
@@ -89,14 +92,8 @@ class Named(Attribute):
 
     def merging(self, groups: Mapping[Any, Any]) -> Self:
         """With each group of levels as one level, under the group's name."""
-        new_names: dict[Any, str] = {}
-        for name, members in groups.items():
-            for member in as_list(members):
-                if (position := look_up([member], self.positions)[0]) is None:
-                    require_known(member, self.type.levels, f"{self.column} level")
-                level = self.type.levels[position or 0]
-                if new_names.setdefault(level, tidy(name)) != tidy(name):
-                    raise ValueError(f"The {self.column} level {level!r} is merged into two groups.")
+        spelled = {text: self.type.levels[at] for text, at in self.positions.items()}
+        new_names = merged_names(self.column, groups, spelled)
         renamed = [new_names.get(level, level) for level in self.type.levels]
         levels = {level: position for position, level in enumerate(dict.fromkeys(renamed))}
         moves = [levels[level] for level in renamed]
@@ -107,6 +104,18 @@ class Named(Attribute):
             positions={spelling: moves[position] for spelling, position in self.positions.items()},
             merged=frozenset(levels[name] for name in new_names.values()),
         )
+
+
+def merged_names(column: Hashable, groups: Mapping[Any, Any], levels: Mapping[str, Any]) -> dict[Any, str]:
+    """By level, the name of the group that it joins. `levels` gives the level of each spelling."""
+    names: dict[Any, str] = {}
+    for name, members in groups.items():
+        for member in as_list(members):
+            if (level := look_up([member], levels)[0]) is None:
+                require_known(member, list(dict.fromkeys(levels.values())), f"{column} level")
+            if names.setdefault(level, tidy(name)) != tidy(name):
+                raise ValueError(f"The {column} level {level!r} is merged into two groups.")
+    return names
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,8 +161,9 @@ class Listed(Attribute):
     usual: dict[str, str]
 
     @classmethod
-    def each_of(cls, cells: Cells, reader: ListReader, values: Sequence[str]) -> Iterator[Self]:
-        usual = listed_spellings(cells, reader)
+    def each_of(
+        cls, cells: Cells, reader: ListReader, usual: dict[str, str], values: Sequence[str]
+    ) -> Iterator[Self]:
         for value, has in zip(values, including(cells.texts, reader, usual, values).T, strict=True):
             type_ = ColumnType("ordered", (f"includes {value}", f"does not include {value}"))
             yield cls(reader.column, type_, cells.expand((~has).tolist()), reader, value, usual)
@@ -185,10 +195,9 @@ def listed_spellings(cells: Cells, reader: ListReader) -> dict[str, str]:
     return usual_spellings(_mentions(cells, reader))
 
 
-def listed_values(cells: Cells, reader: ListReader) -> dict[str, int]:
-    """Each value that the cells list, in its usual spelling, and how many tests name it."""
+def listed_values(cells: Cells, reader: ListReader, usual: Mapping[str, str]) -> dict[str, int]:
+    """Each value that the cells list, in its `usual` spelling, and how often the tests name it."""
     mentions = _mentions(cells, reader)
-    usual = usual_spellings(mentions)
     tests = dict.fromkeys(alphabetical(usual.values()), 0)
     for value, count in mentions.items():
         tests[usual[value]] += count
@@ -220,6 +229,9 @@ class Binned(Attribute):
 
     def encode(self, column: pd.Series) -> np.ndarray:
         return _bins(self.measured.encode(column), self.cuts)
+
+    def without_rows(self) -> Self:
+        return replace(self, values=np.empty(0), measured=self.measured.without_rows())
 
 
 def _bins(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:

@@ -53,3 +53,11 @@ class Axis:
         if self.holds is None:
             return values == level
         return self.holds[np.nan_to_num(values, nan=-1).astype(int), level]
+
+    def members(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each position in `rows` with each level that its row counts for, as two arrays."""
+        codes = np.nan_to_num(self.attribute.values[rows], nan=-1).astype(int)
+        if self.holds is None:
+            return np.flatnonzero(codes >= 0), codes[codes >= 0]
+        positions, levels = np.nonzero(self.holds[codes])
+        return positions, levels

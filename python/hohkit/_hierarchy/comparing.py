@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,17 +15,18 @@ from hohkit._base.words import p_text, series
 from hohkit._render import MOST_DRAWN_LEAVES
 from hohkit._render.report import Figure, Printed, Report, Reportable, Section, Table, as_text
 
-from .doubts import doubts
-from .findings import design_sentences, leading_p_value
 from .held_out import BASELINE, Builder, held_out_scores
-from .report import links_of, settings_of, studies_table
+from .look import Look
+from .nesting import Nesting
+from .report import links_of, outline_of, studies_table
 from .result import Hierarchy
-from .wording import outline_of
 
 if TYPE_CHECKING:
     from hohkit._render.figures import Picture
 
 _MODELS = {"expert": "The expert's hierarchy", "machine": "The machine's", "combined": "Their combination"}
+_METRICS = {"brier": "Brier score", "log_loss": "log loss", "squared_error": "squared error"}
+_METRICS |= {"absolute_error": "absolute error"}
 
 
 def compare_hierarchies(
@@ -47,7 +48,7 @@ def compare_hierarchies(
     machine : Hierarchy
         From `machine_hoh`. Its settings, weights, articles, blocks and covariates serve the whole comparison.
     folds : int, default 10
-        For held-out verdicts. The machine's hierarchy is regrown for each fold, and an article stays in one.
+        For held-out outcomes. The machine's hierarchy is regrown for each fold, and an article stays in one.
     repeats : int, default 5
         How often the folds are drawn anew.
     random_state : int, default 0
@@ -58,51 +59,52 @@ def compare_hierarchies(
     -------
     HierarchyComparison
     """
-    if not isinstance(expert, Hierarchy) or expert._growth is not None:
+    planned, grown = (
+        each.nesting("A comparison") if isinstance(each, Hierarchy) else None for each in (expert, machine)
+    )
+    if planned is None or planned.growth is not None:
         raise TypeError("The first argument must be a hierarchy from expert_hoh.")
-    if not isinstance(machine, Hierarchy) or machine._growth is None:
+    if grown is None or grown.growth is None:
         raise TypeError("The second argument must be a hierarchy from machine_hoh.")
-    evidence, growth, seed = machine._evidence, machine._growth, seed_of(random_state)
-    evidence.require_same_tests(expert._evidence, "The two hierarchies")
+    evidence, growth, seed = grown.evidence, grown.growth, seed_of(random_state)
+    evidence.require_same_tests(planned.evidence, "The two hierarchies")
     folds, repeats = require_integer("folds", folds, 2, 1000), require_integer("repeats", repeats, 1, 1000)
-    grown_on = replace(growth, start=expert._nodes)
+    grown_on = replace(growth, start=planned.nodes)
     nodes = grown_on.grow(evidence, None, n_jobs, progress)
-    combined = Hierarchy(evidence, nodes, expert._steps, grown_on, machine._readers, growth.seed, n_jobs)
+    combined = replace(grown, nodes=nodes, steps=planned.steps, growth=grown_on, is_tested=planned.is_tested)
     builders: dict[str, Builder] = {
-        "expert": lambda _: expert._nodes,
+        "expert": lambda _: planned.nodes,
         "machine": partial(growth.grow, evidence, n_jobs=n_jobs),
         "combined": partial(grown_on.grow, evidence, n_jobs=n_jobs),
     }
-    overlap = pd.crosstab(_leaves(expert), _leaves(machine), rownames=["expert"], colnames=["machine"])
-    scores = held_out_scores(evidence, builders, folds, repeats, seed, progress)
-    attributes = _attributes(expert, machine)
-    settings = settings_of(machine) | {"folds": folds, "repeats": repeats, "seed of the folds": seed}
     return HierarchyComparison(
-        expert, machine, combined, attributes, overlap, scores, _within(expert, combined), settings
+        expert,
+        machine,
+        Hierarchy(combined),
+        _attributes(planned, grown),
+        pd.crosstab(planned.leaves(), grown.leaves(), rownames=["expert"], colnames=["machine"]),
+        held_out_scores(evidence, builders, folds, repeats, seed, progress),
+        _within(planned, combined),
+        grown.settings() | {"folds": folds, "repeats": repeats, "seed of the folds": seed},
     )
 
 
-def _leaves(hierarchy: Hierarchy) -> np.ndarray:
-    leaves = np.zeros(hierarchy._evidence.n_rows, int)
-    for number, node in enumerate(hierarchy._nodes):
-        leaves[node.rows] = number
-    return leaves
-
-
-def _attributes(expert: Hierarchy, machine: Hierarchy) -> pd.DataFrame:
-    used: list[list[Hashable]] = [each.nodes["feature"].dropna().tolist() for each in (expert, machine)]
+def _attributes(expert: Nesting, machine: Nesting) -> pd.DataFrame:
+    used: list[list[Hashable]] = [each.table["feature"].dropna().tolist() for each in (expert, machine)]
     rows = [(name, name in used[0], name in used[1]) for name in dict.fromkeys(used[0] + used[1])]
     return pd.DataFrame(rows, columns=["attribute", "expert", "machine"])
 
 
-def _within(expert: Hierarchy, combined: Hierarchy) -> pd.DataFrame:
-    nodes = combined._nodes
+def _within(expert: Nesting, combined: Nesting) -> pd.DataFrame:
+    nodes = combined.nodes
     kept = [node for node in nodes if node.parent < 0 or not nodes[node.parent].split]
     rows = []
-    for node, row in zip(kept, expert.nodes.itertuples(), strict=True):
+    for node, row in zip(kept, expert.table.itertuples(), strict=True):
         if row.leaf:
             strongest = (
-                (node.trials[0].attribute.name, node.trials[0].p_value) if node.trials else (None, np.nan)
+                (node.candidates[0].attribute.name, node.candidates[0].p_value)
+                if node.candidates
+                else (None, np.nan)
             )
             rows.append((row.id, row.rule, row.n, *strongest, node.split is not None))
     return pd.DataFrame(rows, columns=["node", "rule", "n", "attribute", "p_value", "splits"])
@@ -122,8 +124,9 @@ class HierarchyComparison(Saved, Reportable):
     overlap : DataFrame
         The number of tests in each of the expert's leaves (rows) and the machine's (columns), by id.
     scores : DataFrame
-        For each ``model`` and ``metric`` (brier, log_loss, accuracy): the held-out ``mean`` and its
-        ``standard_error``, and its ``change`` from having no hierarchy, with ``change_error``.
+        For each ``model`` and ``metric``: the held-out ``mean`` and its ``standard_error``, and its
+        ``change`` from having no hierarchy, with ``change_error``. The metrics are brier, log_loss and
+        accuracy, or for effects squared_error and absolute_error.
     within : DataFrame
         For each of the expert's leaves: ``node``, ``rule``, ``n``, the strongest ``attribute`` there, its
         ``p_value``, and whether it ``splits`` the leaf.
@@ -143,54 +146,74 @@ class HierarchyComparison(Saved, Reportable):
         """The adjusted Rand index of the two sets of leaves: 1 if they are the same, and near 0 by chance."""
         from sklearn.metrics import adjusted_rand_score
 
-        return float(adjusted_rand_score(_leaves(self.expert), _leaves(self.machine)))
+        counts = self.overlap.to_numpy()
+        return float(
+            adjusted_rand_score(*np.indices(counts.shape).reshape(2, -1).repeat(counts.ravel(), axis=1))
+        )
 
-    def plot(self, path: PathLike | None = None, *, colours: Any = None) -> "Picture":
-        """Draw the two hierarchies side by side. The options are those of `Hierarchy.plot`."""
-        from .pictures.boxes import plot_hierarchies
+    def plot(
+        self,
+        path: PathLike | None = None,
+        *,
+        colours: Any = None,
+        width: Any = None,
+        labels: Any = None,
+        order: Any = None,
+        node_numbers: bool = True,
+    ) -> "Picture":
+        """Draw the two hierarchies on one axis. The options are those of `Hierarchy.plot`."""
+        from .pictures.hierarchy import plot_hierarchies
 
-        return plot_hierarchies(self._titled(), path, colours)
+        drawings = [each.drawing(title) for title, each in self._titled()]
+        return plot_hierarchies(drawings, Look.of(width, labels, order, node_numbers, colours), path)
 
-    def report(self) -> Report:
-        """The findings, figure and tables from which every display is made."""
-        links = links_of(self.expert) | links_of(self.machine, "node-beside")
+    def predict(self, evidence: Any) -> pd.DataFrame:
+        """The `Hierarchy.predict` of the two combined."""
+        return self.combined.predict(evidence)
+
+    def without_rows(self) -> Self:
+        return self._replaced(**{name: getattr(self, name).without_rows() for name in _MODELS})
+
+    def report(self, **look: Any) -> Report:
+        """The findings, figure and tables from which every display is made. `look` is for `plot`."""
+        picture, accounts = Figure(partial(self.plot, **look)), (self.expert.account, self.machine.account)
+        if self.expert.has_rows and self.machine.has_rows:
+            planned, grown = (each.nesting("A list of studies") for _, each in self._titled())
+            links = links_of(planned) | links_of(grown, "node-beside")
+            picture = replace(picture, links=links, table=studies_table(grown))
         drawable = max(self.overlap.shape) <= MOST_DRAWN_LEAVES
-        picture = Figure(self.plot, links=links, table=studies_table(self.machine))
         cells = self.overlap.stack().rename("n").reset_index().query("n > 0")
         for name, hierarchy in ("expert", self.expert), ("machine", self.machine):
             cells[name] = hierarchy.nodes["rule"].to_numpy()[cells[name]]
         means = self.scores.pivot_table("mean", "model", "metric", sort=False).reset_index()
-        headings = {
-            "brier": "Brier score",
-            "log_loss": "log loss",
-            "standard_error": "±",
-            "change_error": "±",
-        }
-        formats = dict.fromkeys([*headings, "mean", "change"], ".3f") | {"accuracy": ".0%"}
+        headings = _METRICS | {"standard_error": "±", "change_error": "±"}
+        formats = dict.fromkeys([*headings, "mean", "change"], "#.3g") | {"accuracy": ".0%"}
+        title = f"Held-out {self.machine.account.scale.outcomes}"
         scores = [
-            Table(means, "Held-out verdicts", printed=len(means), headings=headings, formats=formats),
+            Table(means, title, printed=len(means), headings=headings, formats=formats),
             Table(
                 self.scores, "The change from no hierarchy", key="scores", headings=headings, formats=formats
             ),
         ]
-        outlines = [Printed(f"{name}\n{outline_of(each)}") for name, each in self._titled()]
+        outlines = [Printed(f"{name}\n{outline_of(each.account)}") for name, each in self._titled()]
         sections = [
             Section("Hierarchies", [*outlines, *([picture] if drawable else [])]),
-            Section("Prediction", ["Lower is better for the Brier score and the log loss.", *scores]),
+            Section("Prediction", ["Lower is better, except for the accuracy.", *scores]),
             Section("Attributes", [Table(self.attributes, key="attributes")]),
             Section("Overlap of the leaves", [Table(cells, key="overlap")]),
             Section(
                 "Within the expert's leaves", [Table(self.within, key="within", headings={"p_value": "p"})]
             ),
         ]
-        notes = list(dict.fromkeys([*self.expert.notes, *self.machine.notes]))
+        notes = list(dict.fromkeys(note for each in accounts for note in each.notes))
         notes.append(
-            "The expert's levels are taken as given. If these verdicts "
-            "inspired them, their score is flattering."
+            "The expert's levels are taken as given. If these outcomes inspired them, their score is "
+            "flattering."
         )
-        found = list(self._findings())
+        cautions = list(dict.fromkeys(caution for each in accounts for caution in each.cautions))
+        found, title = list(self._findings()), "Expert against machine"
         return Report(
-            "Expert against machine", found, notes, sections, self.settings, p_value=self._p_value()
+            title, found, notes, sections, self.settings, p_value=self._p_value(), cautions=cautions
         )
 
     def __repr__(self) -> str:
@@ -201,7 +224,7 @@ class HierarchyComparison(Saved, Reportable):
 
     def _p_value(self) -> float | None:
         """The machine searches twice: from the root, and from the expert's leaves (Bonferroni)."""
-        found = [p for p in map(leading_p_value, (self.machine, self.combined)) if p is not None]
+        found = [p for each in (self.machine, self.combined) if (p := each.account.p_value) is not None]
         return min(1.0, len(found) * min(found)) if found else None
 
     def _findings(self) -> Iterator[str]:
@@ -221,17 +244,16 @@ class HierarchyComparison(Saved, Reportable):
                 "But the machine searched twice, from the root and from the expert's leaves, so its splits "
                 f"may be chance ({p_text(p_value or 1)})."
             )
-        yield " ".join(
-            [
-                *headline,
-                *doubts(self.machine, self.machine._quick_stability),
-                *design_sentences(self.machine._evidence),
-            ]
+        machine, blocks = self.machine.account, self.settings.get("blocks")
+        yield " ".join([*headline, *machine.doubts, *machine.assumptions])
+        known = [*([] if blocks is None else [blocks]), *(self.settings.get("covariates") or ())]
+        baseline, metric = series(known) + " alone" if known else BASELINE, self.scores["metric"].iloc[0]
+        outcomes, leading = (
+            machine.scale.outcomes,
+            self.scores[self.scores["metric"] == metric].set_index("model"),
         )
-        baseline = series(known) + " alone" if (known := self.machine._evidence.adjusted_for) else BASELINE
-        brier = self.scores[self.scores["metric"] == "brier"].set_index("model")
         for model, subject in _MODELS.items():
-            mean, change, error = brier.loc[model, ["mean", "change", "change_error"]]
+            mean, change, error = leading.loc[model, ["mean", "change", "change_error"]]
             how = (
                 "about as well as"
                 if abs(change) <= 2 * error
@@ -240,17 +262,16 @@ class HierarchyComparison(Saved, Reportable):
                 else "worse than"
             )
             yield (
-                f"{subject} predicts held-out verdicts {how} {baseline} "
-                f"(Brier score {mean:.3f} against "
-                f"{brier.loc[BASELINE, 'mean']:.3f}; change {change:+.3f} ± {error:.3f})."
+                f"{subject} predicts held-out {outcomes} {how} {baseline} ({_METRICS[metric]} {mean:#.3g} "
+                f"against {leading.loc[BASELINE, 'mean']:#.3g}; change {change:+.2g} ± {error:.2g})."
             )
         if splits.empty or by_chance:
             yield "The machine finds nothing further within the expert's leaves."
             return
         for row in splits.itertuples():
             yield (
-                f"The verdicts differ by {row.attribute} ({p_text(row.p_value)}) "
+                f"The {outcomes} differ by {row.attribute} ({p_text(row.p_value)}) "
                 f"within the expert's leaf [{row.node}] {row.rule}."
             )
-        if doubted := " ".join(doubts(self.combined, self.combined._quick_stability)):
+        if doubted := " ".join(self.combined.account.doubts):
             yield f"In their combination: {doubted}"

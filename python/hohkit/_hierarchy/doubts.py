@@ -1,66 +1,28 @@
 """Findings that pass their test, but rest on little: on one article, or on the luck of the sample."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import replace
-from math import ceil
-from typing import TYPE_CHECKING
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
 from hohkit._base.words import series
 
 from .evidence import Evidence
-from .selection import Selection
-from .stability import SAMPLE_FRACTION, Stability, stability_of
-
-if TYPE_CHECKING:
-    from .result import Hierarchy
+from .nodes import Node, children_of, reported_rows
+from .stability import Stability
 
 # An attribute should return in most subsamples. Its cut has neighbours that do nearly as well.
 _ATTRIBUTE_RETURNS, _CUT_RETURNS = 0.5, 0.25
-_MOST_SUBSAMPLES, _FEWEST_SUBSAMPLES, _MOST_TESTS_DRAWN = 100, 20, 200_000
-# Enough to tell whether a p-value is below alpha, which is all that a subsample is asked.
-_SHUFFLES_BEYOND_ALPHA = 12.5
-_MANY_LEVELS = 30
 _MOST_NAMED, _LONGEST_LABEL = 4, 60
 
 
-def quick_stability(hierarchy: "Hierarchy") -> Stability | None:
-    """Coarser than `Hierarchy.stability`, so that a headline can afford it."""
-    growth = hierarchy._growth
-    if growth is None or not any(node.split for node in hierarchy._nodes):
-        return None
-    options = growth.options
-    shuffles = min(options.n_permutations, ceil(_SHUFFLES_BEYOND_ALPHA / options.alpha) + 5)
-    # The test of an attribute takes time by the square of its levels. One that lost is seldom missed.
-    used = {node.attribute for node in hierarchy._nodes}
-    attributes = [
-        each for each in growth.selection.attributes if each in used or each.n_levels <= _MANY_LEVELS
-    ]
-    work = hierarchy._evidence.n_rows * max(1, max(each.n_levels for each in attributes) / _MANY_LEVELS) ** 2
-    count = np.clip(_MOST_TESTS_DRAWN // work, _FEWEST_SUBSAMPLES, _MOST_SUBSAMPLES)
-    # Or a small node would seem unstable only because its subsamples are too small to be tested.
-    split, leaf = (
-        ceil(SAMPLE_FRACTION * size) for size in (options.min_samples_split, options.min_samples_leaf)
-    )
-    options = replace(options, n_permutations=shuffles, min_samples_split=split, min_samples_leaf=leaf)
-    quick = replace(growth, selection=Selection(attributes, {}), options=options)
-    return stability_of(hierarchy, int(count), SAMPLE_FRACTION, growth.seed, hierarchy._n_jobs, False, quick)
-
-
-def doubts(hierarchy: "Hierarchy", stability: Stability | None) -> Iterator[str]:
+def doubts(evidence: Evidence, nodes: Sequence[Node], stability: Stability | None) -> Iterator[str]:
     """Sentences about the machine's splits."""
-    nodes, resting = hierarchy._nodes, []
-    for number, node in enumerate(nodes):
-        if node.split:
-            attribute = node.split.attribute
-            known = [
-                child.rows[~np.isnan(attribute.values[child.rows])]
-                for child in nodes
-                if child.parent == number
-            ]
-            if article := leading_article(hierarchy._evidence, *known):
-                resting.append(f"The split of [{number}] by {attribute.column} rests mostly on {article}.")
+    resting = [
+        f"The split of [{number}] by {node.split.attribute.column} rests mostly on {article}."
+        for number, (node, branches) in enumerate(zip(nodes, children_of(nodes), strict=True))
+        if node.split
+        and (article := leading_article(evidence, *(reported_rows(nodes, at) for at in branches)))
+    ]
     yield from resting[:_MOST_NAMED]
     if len(resting) > _MOST_NAMED:
         yield f"So do {len(resting) - _MOST_NAMED:,} more splits, each on one article."
@@ -76,9 +38,8 @@ def leading_article(evidence: Evidence, one: np.ndarray, other: np.ndarray) -> s
     if not (len(one) and len(other)):
         return ""
     rows = np.concatenate([one, other])
-    weights = np.ones(len(rows)) if evidence.weights is None else evidence.weights[rows]
-    in_one, totals = np.arange(len(rows)) < len(one), [evidence.totals(each) for each in (one, other)]
-    leaning = (totals[0] / totals[0].sum() - totals[1] / totals[1].sum())[evidence.verdicts[rows]]
+    weights = np.ones(len(rows)) if evidence.row_weights is None else evidence.row_weights[rows]
+    in_one, leaning = np.arange(len(rows)) < len(one), evidence.leanings(one, other)
     contrast = (in_one - np.average(in_one, weights=weights)) * (
         leaning - np.average(leaning, weights=weights)
     )

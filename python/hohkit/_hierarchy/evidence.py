@@ -1,38 +1,32 @@
-"""A table of tests with its verdicts, weights, articles, blocks and covariates."""
+"""A table of tests with its articles, blocks and covariates. Its outcomes are verdicts, or effect sizes."""
 
-from collections.abc import Collection, Hashable, Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from hohkit._base.checks import listing, require_known
+from hohkit._base.words import counted
 from hohkit._data.articles import find_articles
-from hohkit._data.columns import as_frame, as_series
+from hohkit._data.columns import Columns, as_frame, as_series
 from hohkit._data.columns.frames import is_frame
 from hohkit._data.design import Design, Partition, is_unset
 from hohkit._data.identifiers import source_of
 from hohkit._data.pairing import require_same_order
-from hohkit._data.spelling import loose_key, tidy
+from hohkit._data.training import Training
+from hohkit._trees.tree.engine import TreeOptions
 
-from .cells import Cells
+from .attributes import Attribute
+from .scale import Scale
 
-VERDICTS = ("supported", "inconsistent", "questioned")
-
-_SPELLINGS = {
-    loose_key(spelling): verdict
-    for verdict, spellings in enumerate(
-        [
-            "s, supported, support, supports, supporting, confirmed",
-            "i, u, inconsistent, undecided, mixed, inconclusive",
-            "q, questioned, questioning, not supported, unsupported, rejected, refuted, contradicted",
-        ]
-    )
-    for spelling in spellings.split(", ")
-}
-_NO_VERDICT = -1
+#: The name of an index that counts a file's rows from 1, without its header.
+DATA_ROW = "data row"
+#: Two sets of rows to compare.
+Pair = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,51 +41,66 @@ class Excerpt:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """The tests that count: those with a verdict, and with a weight above zero."""
+class Evidence(ABC):
+    """The rows that count."""
+
+    #: The machine's settings, and the articles that each of its branches needs.
+    default_options: ClassVar[TreeOptions] = TreeOptions()
+    fewest_articles: ClassVar[int] = 0
 
     table: pd.DataFrame
     response: Hashable
-    #: Positions in `VERDICTS`.
-    verdicts: np.ndarray
-    weighted_by: Hashable | None
-    #: With a mean of 1.
-    weights: np.ndarray | None
+    #: By row: a position among the verdicts, or an effect.
+    outcomes: np.ndarray
+    scale: Scale
     #: Its groups are the articles.
     design: Design
-    n_without_verdict: int
-    n_without_weight: int
-    #: The arguments of `of`, for a hierarchy that grows on from this one.
+    #: The rows that were left out, by what they have, such as "no verdict".
+    dropped: dict[str, int]
+    #: The arguments that it was read with, for a hierarchy that grows on from this one.
     given: dict[str, Any]
 
-    @classmethod
-    def of(cls, evidence: Any, given: dict[str, Any], attributes: Collection[Hashable] = ()) -> Self:
-        """`given` is from `with_defaults`. `attributes` were asked for as such, and so name no articles."""
-        table, response, weights = as_table(evidence), given["response"], given["weights"]
-        if not len(table):
-            raise ValueError("The evidence has no rows.")
-        codes = _read_verdicts(column_of(table, response), given["verdicts"])
-        judged = kept = codes != _NO_VERDICT
-        if not judged.any():
-            raise ValueError(f"Column {response!r} holds no verdicts.")
-        weighted_by = quality = None
-        if weights is not None:
-            column = _named_or_given(table, weights, "weights")
-            weighted_by, quality = column.name, _read_weights(column, judged)
-            kept = judged & (quality > 0)
-            quality = quality[kept] / quality[kept].max()
-            quality /= quality.mean()
-        roles = response, given["study"], given["blocks"], given["covariates"], (weighted_by, *attributes)
-        if isinstance(evidence, Excerpt):
-            if (key := repr(roles)) not in evidence.shared:
-                evidence.shared[key] = _read_design(evidence.whole, *roles)
-            design = evidence.shared[key].take(evidence.rows[kept])
-        else:
-            design = _read_design(table, *roles)
-            design = design if kept.all() else design.take(kept)
-        table = table.copy() if kept.all() else table[kept]
-        dropped = int((~judged).sum()), int((judged & ~kept).sum())
-        return cls(table, response, codes[kept], weighted_by, quality, design, *dropped, given)
+    @property
+    @abstractmethod
+    def roles(self) -> dict[str, Hashable]:
+        """The columns that describe the outcomes, by their role."""
+
+    @property
+    @abstractmethod
+    def row_weights(self) -> np.ndarray | None:
+        """How much each row counts in the root. Their mean is 1."""
+
+    @abstractmethod
+    def training(self, columns: Columns, scores: str, fewest_articles: int = 0) -> Training:
+        """All rows, as the tree engine takes them."""
+
+    @abstractmethod
+    def contrast_training(self, columns: Columns) -> Training:
+        """The same, for a test of the scale's quantity alone."""
+
+    @abstractmethod
+    def summaries(self, sets: Sequence[np.ndarray], n_jobs: int | None) -> dict[str, np.ndarray]:
+        """The columns that describe these sets of rows in the table of nodes."""
+
+    @abstractmethod
+    def differences(self, pairs: Sequence[Pair], n_jobs: int | None) -> np.ndarray:
+        """By pair: the quantity in its first set less that in its second, and the ends of a 95% interval."""
+
+    @abstractmethod
+    def directions(self, training: Training, n_jobs: int | None) -> np.ndarray:
+        """For each column of ones and zeros, a number with the sign of its test."""
+
+    @abstractmethod
+    def leanings(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """For the rows of two sets, in that order: higher the more an outcome is like the first set's."""
+
+    @abstractmethod
+    def result_columns(self, attributes: Sequence[Attribute]) -> dict[Hashable, str]:
+        """The columns that hold results and not contexts, each with the reason."""
+
+    @abstractmethod
+    def may_be_result(self, attribute: Attribute) -> bool:
+        """For an attribute that is in use, whether by choice or in doubt."""
 
     @cached_property
     def study(self) -> Hashable | None:
@@ -116,23 +125,50 @@ class Evidence:
 
     @property
     def n_rows(self) -> int:
-        return len(self.verdicts)
+        return len(self.outcomes)
 
-    def require_same_tests(self, other: Self, both: str) -> None:
+    @property
+    def size_text(self) -> str:
+        articles = self.design.groups
+        return counted(self.n_rows, self.scale.noun) + (
+            f" from {counted(len(articles), 'article')}" if articles else ""
+        )
+
+    def require_same_tests(self, other: "Evidence", both: str) -> None:
         shared = [name for name in self.table.columns if name in other.table.columns]
         tables = (evidence.table[shared].reset_index(drop=True) for evidence in (self, other))
-        if not np.array_equal(self.verdicts, other.verdicts) or not next(tables).equals(next(tables)):
-            raise ValueError(f"{both} must rest on the same tests and verdicts, in the same order.")
-
-    def totals(self, rows: np.ndarray) -> np.ndarray:
-        """The weight of each verdict among some rows."""
-        return np.bincount(self.verdicts[rows], None if self.weights is None else self.weights[rows], 3)
+        same = type(self) is type(other) and np.array_equal(self.outcomes, other.outcomes)
+        if not same or not next(tables).equals(next(tables)):
+            raise ValueError(
+                f"{both} must rest on the same tests and {self.scale.outcomes}, in the same order."
+            )
 
 
 def with_defaults(defaults: Mapping[str, Any], **arguments: Any) -> dict[str, Any]:
     """The arguments that describe the evidence, where each that is None takes its default."""
-    defaults = {"response": "Response", **defaults}
     return {name: defaults.get(name) if value is None else value for name, value in arguments.items()}
+
+
+def design_of(
+    evidence: Any,
+    kept: np.ndarray | None,
+    response: Hashable,
+    given: Mapping[str, Any],
+    skip: Collection[Hashable],
+    outcomes: str = "verdicts",
+    complete: Callable[[pd.DataFrame], pd.DataFrame] | None = None,
+) -> Design:
+    """Of the `kept` rows. The columns to `skip` name no articles. `complete` adds the response to a table."""
+    roles = response, given["study"], given.get("blocks"), given.get("covariates"), skip, outcomes
+    if isinstance(evidence, Excerpt):
+        if (key := repr(roles)) not in evidence.shared:
+            evidence.shared[key] = _read_design(
+                complete(evidence.whole) if complete else evidence.whole, *roles
+            )
+        return evidence.shared[key].take(evidence.rows if kept is None else evidence.rows[kept])
+    table = as_table(evidence)
+    design = _read_design(complete(table) if complete else table, *roles)
+    return design if kept is None or kept.all() else design.take(kept)
 
 
 def as_table(evidence: Any) -> pd.DataFrame:
@@ -156,7 +192,7 @@ def column_of(table: pd.DataFrame, name: Any) -> pd.Series:
     return table[name]
 
 
-def _named_or_given(table: pd.DataFrame, values: Any, role: str) -> pd.Series:
+def named_or_given(table: pd.DataFrame, values: Any, role: str) -> pd.Series:
     if values is True and True not in table.columns.tolist():
         raise TypeError(f"{role} must be a column's name, or one value for each test, not True.")
     if np.ndim(values) == 0:
@@ -171,47 +207,23 @@ def _named_or_given(table: pd.DataFrame, values: Any, role: str) -> pd.Series:
     return column
 
 
-def _read_verdicts(column: pd.Series, meanings: Mapping[Any, Any] | None) -> np.ndarray:
-    if not isinstance(meanings, Mapping | None):
-        raise TypeError("verdicts must map each value to its verdict, such as {'yes': 'supported'}.")
-    usual = _SPELLINGS | dict.fromkeys(["na", "n/a"], _NO_VERDICT)
-    own: dict[str, int] = {}
-    for value, meaning in (meanings or {}).items():
-        if loose_key(meaning) != "none" and loose_key(meaning) not in _SPELLINGS:
-            raise ValueError(
-                f"verdicts maps {value!r} to {meaning!r}, but each value must map to one of "
-                f"{listing([*VERDICTS, 'none'])}."
-            )
-        own[tidy(value)] = _SPELLINGS.get(loose_key(meaning), _NO_VERDICT)
-    cells = Cells.of(column)
-    usual |= {loose_key(text): verdict for text, verdict in own.items()}
-    found = [own.get(text, usual.get(loose_key(text))) for text in cells.texts]
-    if unknown := [text for text, verdict in zip(cells.texts, found, strict=True) if verdict is None]:
-        raise ValueError(
-            f"Column {column.name!r} holds {listing(unknown, 5)}, which is not a known verdict. "
-            f"Use the verdicts option to say whether each means {', '.join(VERDICTS)} or none."
-        )
-    return cells.expand([verdict or 0 for verdict in found], _NO_VERDICT)
-
-
-def _read_weights(column: pd.Series, judged: np.ndarray) -> np.ndarray:
+def numbers_of(column: pd.Series, role: str, needed: np.ndarray | bool = True) -> np.ndarray:
+    """NaN where a cell is empty. Words are refused in the rows that are `needed`."""
     name = f"Column {column.name!r}"
     if column.dtype.kind in "mMc":
-        raise TypeError(f"{name} must hold numbers to serve as weights, not {column.dtype}.")
-    weights = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    if (words := judged & np.isnan(weights) & column.notna().to_numpy()).any():
-        examples = listing(column[words].unique(), 3)
-        raise TypeError(f"{name} must hold numbers to serve as weights, but holds {examples}.")
-    for faulty, fault in (
-        (np.isnan(weights), "missing"),
-        (np.isinf(weights), "infinite"),
-        (weights < 0, "negative"),
-    ):
-        if (rows := judged & faulty).any():
-            raise ValueError(f"{name} has {fault} weights, in row {listing(column.index[rows], 5)}.")
-    if not weights[judged].any():
-        raise ValueError(f"{name} has no weight above zero.")
-    return weights
+        raise TypeError(f"{name} must hold numbers to serve as {role}, not {column.dtype}.")
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+    if (words := needed & np.isnan(numbers) & column.notna().to_numpy()).any():
+        raise TypeError(
+            f"{name} must hold numbers to serve as {role}, but holds {listing(column[words].unique(), 3)}, "
+            f"in {rows_text(column.index, words)}."
+        )
+    return numbers
+
+
+def rows_text(index: pd.Index, marked: np.ndarray) -> str:
+    noun = DATA_ROW if index.name == DATA_ROW else "row"
+    return f"{noun}{'s' * bool(marked.sum() > 1)} {listing(index[marked], 10)}"
 
 
 def _read_design(
@@ -221,17 +233,18 @@ def _read_design(
     blocks: Any,
     covariates: Any,
     skip: Collection[Hashable],
+    outcomes: str,
 ) -> Design:
     """From all rows, before any is dropped, since a blank cell may refer to the row above."""
     design = Design()
     if not is_unset(blocks):
-        design = Design(blocks=Partition.of(_named_or_given(table, blocks, "blocks"), "blocks", mend=True))
+        design = Design(blocks=Partition.of(named_or_given(table, blocks, "blocks"), "blocks", mend=True))
     if not is_unset(covariates):
         design = replace(design, covariates=_read_covariates(table, covariates))
-    stated = None if is_unset(study) else _named_or_given(table, study, "study")
+    stated = None if is_unset(study) else named_or_given(table, study, "study")
     used = [design.blocks and design.blocks.name, *(() if design.covariates is None else design.covariates)]
-    if response in [*used, None if stated is None else stated.name]:
-        raise ValueError(f"Column {response!r} holds the verdicts, so it cannot serve another purpose too.")
+    if response is not None and response in [*used, None if stated is None else stated.name]:
+        raise ValueError(f"Column {response!r} holds the {outcomes}, so it cannot serve another purpose too.")
     if study is False:
         return design
     articles = find_articles(
@@ -249,5 +262,5 @@ def _read_covariates(table: pd.DataFrame, covariates: Any) -> pd.DataFrame | Non
     if isinstance(covariates, list | tuple) and (len(covariates) != len(table) or not covariates):
         covariates = {name: column_of(table, name) for name in covariates}
     elif np.ndim(covariates) == 1:
-        covariates = _named_or_given(table, covariates, "covariates")
+        covariates = named_or_given(table, covariates, "covariates")
     return Design.of(table, len(table), covariates=covariates).covariates

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice, permutations
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,11 +17,19 @@ from .nodes import Node
 from .plan import Step, steps_below
 
 #: An axis, and a position in its levels.
-Level = tuple[Axis, int]
+_Place = tuple[Axis, int]
 
-_MOST_COMBINATIONS = 100_000
+MOST_COMBINATIONS = 100_000
 _MOST_MACHINE_ATTRIBUTES = 3
-_MOST_MAP_ROWS, _MOST_MAP_COLUMNS = 80, 30
+MOST_MAP_ROWS, MOST_MAP_COLUMNS = 80, 30
+
+
+@dataclass(frozen=True)
+class Level:
+    #: The attribute's, and its column's.
+    name: Hashable
+    column: Hashable
+    text: str
 
 
 @dataclass(frozen=True)
@@ -31,74 +40,86 @@ class Combination:
     reported: bool = True
 
 
+@dataclass(frozen=True)
 class Crossing:
     """The combinations of a plan. A value that is not reported is no study to be done, so it forms none."""
 
-    def __init__(self, steps: Sequence[Step], n_rows: int, readers: Readers) -> None:
-        self._axis, self._never_coded = cache(partial(Axis.of, readers=readers)), cache(_never_coded)
-        self._has_blanks = cache(lambda axis: bool(np.isnan(axis.attribute.values).any()))
-        self._counted = np.zeros(n_rows, bool)
-        walk = self._walk(steps, np.arange(n_rows), (), True) if steps else iter(())
-        self.combinations = list(islice(walk, _MOST_COMBINATIONS + 1))
-        if len(self.combinations) > _MOST_COMBINATIONS:
+    combinations: list[Combination]
+    #: Why the numbers do not add up to that of the tests.
+    caption: str
+
+    @classmethod
+    def of(cls, steps: Sequence[Step], n_rows: int, readers: Readers, noun: str) -> Self:
+        walk = _Walk(n_rows, readers)
+        every = walk.combinations(steps, np.arange(n_rows), (), True) if steps else iter(())
+        if len(found := list(islice(every, MOST_COMBINATIONS + 1))) > MOST_COMBINATIONS:
             raise ValueError(
-                f"The levels form more than {_MOST_COMBINATIONS:,} combinations. Merge levels, or name fewer."
+                f"The levels form more than {MOST_COMBINATIONS:,} combinations. Merge levels, or name fewer."
             )
+        never_coded = not all(each.reported for each in found)
+        return cls(found, count_caption(int((~walk.counted).sum()), never_coded, walk.has_lists, noun))
 
     def gaps(self, fewer_than: int) -> pd.DataFrame:
         found = self.combinations
-        names = list(dict.fromkeys(axis.attribute.name for each in found for axis, _ in each.path))
+        names = list(dict.fromkeys(level.name for each in found for level in each.path))
         count: Hashable = "n" if "n" not in names else "n_tests"
         gaps = sorted(
             (each for each in found if each.reported and each.n < fewer_than), key=lambda each: each.n
         )
-        rows = [
-            {axis.attribute.name: axis.levels[level] for axis, level in each.path} | {count: each.n}
-            for each in gaps
-        ]
+        rows = [{level.name: level.text for level in each.path} | {count: each.n} for each in gaps]
         return pd.DataFrame(rows, columns=[*names, count]).astype({count: int})
 
-    def caption(self) -> str:
-        """Why the numbers do not add up to that of the tests."""
-        sentences = []
-        if count := int((~self._counted).sum()):
-            sentences.append(
-                f"Not counted: {counted(count, 'test')} with one of these attributes not reported."
-            )
-        if not all(each.reported for each in self.combinations):
-            sentences.append("Where an attribute was never coded, it is not reported, and no gap.")
-        if any(axis.holds is not None for each in self.combinations for axis, _ in each.path):
-            sentences.append("A test counts for each value that it lists.")
-        return " ".join(sentences)
 
-    def _walk(
-        self, steps: Sequence[Step], rows: np.ndarray, path: tuple[Level, ...], reported: bool
+def count_caption(n_uncounted: int, never_coded: bool, has_lists: bool, noun: str) -> str:
+    sentences = [
+        f"Not counted: {counted(n_uncounted, noun)} with one of these attributes not reported."
+        * bool(n_uncounted),
+        "Where an attribute was never coded, it is not reported, and no gap." * never_coded,
+        f"{'An' if noun == 'effect' else 'A'} {noun} counts for each value that it lists." * has_lists,
+    ]
+    return " ".join(filter(None, sentences))
+
+
+class _Walk:
+    def __init__(self, n_rows: int, readers: Readers) -> None:
+        self._axis, self._never_coded = cache(partial(Axis.of, readers=readers)), cache(_never_coded)
+        self._has_blanks = cache(lambda axis: bool(np.isnan(axis.attribute.values).any()))
+        self._level = cache(
+            lambda axis, at: Level(axis.attribute.name, axis.attribute.column, axis.levels[at])
+        )
+        self.counted, self.has_lists = np.zeros(n_rows, bool), False
+
+    def combinations(
+        self, steps: Sequence[Step], rows: np.ndarray, path: tuple[_Place, ...], reported: bool
     ) -> Iterator[Combination]:
         if not steps:
-            self._counted[rows] = True
+            self.counted[rows] = True
             # Also where the attribute stands above the branch that lacks it.
             lacking = (
                 self._never_coded(level, axis)
                 for level, (axis, _) in permutations(path, 2)
                 if self._has_blanks(axis)
             )
-            yield Combination(path, len(rows), bool(len(rows)) or (reported and not any(lacking)))
+            levels = tuple(self._level(*place) for place in path)
+            yield Combination(levels, len(rows), bool(len(rows)) or (reported and not any(lacking)))
             return
         axis = self._axis(steps[0].attribute)
-        values = axis.attribute.values[rows]
+        values, self.has_lists = axis.attribute.values[rows], self.has_lists or axis.holds is not None
         reported = reported and not (len(rows) and np.isnan(values).all())
         for level in _possible_levels(axis, path):
             below = steps[1:] if (branch := axis.branches[level]) is None else steps_below(steps, branch)
-            yield from self._walk(below, rows[axis.has(level, values)], (*path, (axis, level)), reported)
+            yield from self.combinations(
+                below, rows[axis.has(level, values)], (*path, (axis, level)), reported
+            )
 
 
-def _never_coded(level: Level, other: Axis) -> bool:
+def _never_coded(level: _Place, other: Axis) -> bool:
     axis, position = level
     values = other.attribute.values[axis.has(position, axis.attribute.values)]
     return bool(len(values) and np.isnan(values).all())
 
 
-def _possible_levels(axis: Axis, path: tuple[Level, ...]) -> Iterable[int]:
+def _possible_levels(axis: Axis, path: tuple[_Place, ...]) -> Iterable[int]:
     """Where a column is divided again, more finely, only the levels within the coarser one can occur."""
     name, values = axis.attribute.name, axis.attribute.values
     coarser = [step.has(level, step.attribute.values) for step, level in path if step.attribute.name == name]
@@ -110,7 +131,7 @@ def _possible_levels(axis: Axis, path: tuple[Level, ...]) -> Iterable[int]:
 
 def fits_a_map(found: Sequence[Combination]) -> bool:
     rows, columns = {each.path[:-1] for each in found}, {each.path[-1] for each in found}
-    return len(rows) <= _MOST_MAP_ROWS and len(columns) <= _MOST_MAP_COLUMNS
+    return len(rows) <= MOST_MAP_ROWS and len(columns) <= MOST_MAP_COLUMNS
 
 
 def steps_of_splits(nodes: Sequence[Node]) -> tuple[Step, ...]:

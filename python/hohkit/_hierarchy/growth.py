@@ -14,14 +14,15 @@ from hohkit._trees.tree import engine
 from hohkit._trees.tree.engine import GrownTree, TreeOptions
 
 from .evidence import Evidence
-from .nodes import Graft, Node, Trial, columns_of
+from .nodes import Candidate, Node, Subtree, columns_of
 from .selection import Selection
-from .training import rows_of, training_of
+from .training import rows_of
 
 # The split and three runner-ups.
-_TRIALS_KEPT = 4
+_CANDIDATES_KEPT = 4
 # Shuffles for each that may be as extreme as a split that passes.
 _LEAST_RESOLUTION = 5
+MANY_LEVELS = 30
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Growth:
     seed: int
     #: The expert's nodes, if the machine grows on from their leaves.
     start: Sequence[Node] = ()
+    #: For effects: in a branch.
+    fewest_articles: int = 0
 
     def grow(
         self,
@@ -44,7 +47,7 @@ class Growth:
         """`training` masks the tests to grow on, when only the splits are wanted."""
         frame, seeds = self._frame(evidence), self._starts(evidence, self.seed)
         options, n_looks = self.options_for(evidence)
-        whole = self._training(evidence) if seeds else None
+        whole = self.training(evidence) if seeds else None
         nodes: list[Node] = []
         numbers = {-1: -1}
         for number, node in enumerate(frame):
@@ -56,7 +59,7 @@ class Growth:
                 grown = engine.grow(
                     data, options, seeds[number], n_jobs, progress, keep_findings=training is None
                 )
-                nodes += self._grafted(node, len(nodes), grown, data, n_looks)
+                nodes += self._nodes_of(node, len(nodes), grown, data, n_looks)
             else:
                 nodes.append(node)
         return nodes
@@ -68,7 +71,7 @@ class Growth:
         frame, (options, _) = self._frame(evidence), self.options_for(evidence)
         whole = None
         for number, own_seed in self._starts(evidence, seed).items():
-            whole = whole or self._training(evidence)
+            whole = whole or self.training(evidence)
             data = rows_of(whole, frame[number].rows)
             yield from engine.regrow(data, options, count, fraction, own_seed, n_jobs, progress)
 
@@ -84,7 +87,23 @@ class Growth:
         ), n_looks
 
     def settings(self) -> dict[str, Any]:
-        return {"attributes": self.selection.columns, **asdict(self.options), "seed": self.seed}
+        articles = {"min_articles_leaf": self.fewest_articles} if self.fewest_articles else {}
+        return {"attributes": self.selection.columns, **asdict(self.options), **articles, "seed": self.seed}
+
+    def for_part(self, fraction: float, nodes: Sequence[Node]) -> "Growth":
+        """For quick trees on a fraction of the evidence, to set beside the `nodes` that all of it gave."""
+        # The test of an attribute takes time by the square of its levels. One that lost is seldom missed.
+        used = {node.attribute for node in nodes}
+        attributes = [
+            each for each in self.selection.attributes if each in used or each.n_levels <= MANY_LEVELS
+        ]
+        # Or a small node would seem unstable only because its parts are too small to be tested.
+        split, leaf, articles = (
+            ceil(fraction * size)
+            for size in (self.options.min_samples_split, self.options.min_samples_leaf, self.fewest_articles)
+        )
+        options = replace(self.options, min_samples_split=split, min_samples_leaf=leaf)
+        return replace(self, selection=Selection(attributes, {}), options=options, fewest_articles=articles)
 
     def _frame(self, evidence: Evidence) -> Sequence[Node]:
         return self.start or [Node(-1, 0, np.arange(evidence.n_rows))]
@@ -101,11 +120,11 @@ class Growth:
         seeds = np.random.SeedSequence(seed).generate_state(len(leaves), np.uint64).tolist()
         return dict(zip(leaves, seeds, strict=True))
 
-    def _training(self, evidence: Evidence) -> Training:
+    def training(self, evidence: Evidence) -> Training:
         columns = columns_of(self.selection.attributes)
-        return training_of(evidence, columns, evidence.verdicts, self.options.scores)
+        return evidence.training(columns, self.options.scores, self.fewest_articles)
 
-    def _grafted(self, root: Node, first: int, grown: GrownTree, data: Training, n_looks: int) -> list[Node]:
+    def _nodes_of(self, root: Node, first: int, grown: GrownTree, data: Training, n_looks: int) -> list[Node]:
         """A grown tree as nodes, the first of which takes the place of `root`."""
         attributes, found = self.selection.attributes, grown.findings
         p_values = np.minimum(n_looks * found["p_adjusted" if self.options.adjust else "p_value"], 1)
@@ -118,14 +137,16 @@ class Growth:
         for branch in walk:
             tested = np.arange(*found["node"].searchsorted([branch.node, branch.node + 1]))
             tested = tested[np.argsort(found["feature"][tested] != branch.feature, kind="stable")][
-                :_TRIALS_KEPT
+                :_CANDIDATES_KEPT
             ]
-            trials = tuple(
-                Trial(attributes[found["feature"][at]], float(found["statistic"][at]), float(p_values[at]))
+            candidates = tuple(
+                Candidate(
+                    attributes[found["feature"][at]], float(found["statistic"][at]), float(p_values[at])
+                )
                 for at in tested
             )
             if branch.parent < 0:
-                node = replace(root, graft=Graft(grown.trees, attributes))
+                node = replace(root, subtree=Subtree(grown.trees, attributes))
             else:
                 rows = root.rows[(grown.leaves >= branch.node) & (grown.leaves <= last[branch.node])]
                 values = attributes[walk[branch.parent].feature].values[rows]
@@ -135,7 +156,9 @@ class Growth:
                 )
             nodes.append(
                 replace(
-                    node, attribute=None if branch.feature < 0 else attributes[branch.feature], trials=trials
+                    node,
+                    attribute=None if branch.feature < 0 else attributes[branch.feature],
+                    candidates=candidates,
                 )
             )
         return nodes

@@ -1,21 +1,23 @@
-"""How well a hierarchy predicts the verdicts of tests that it has not seen."""
+"""How well a hierarchy predicts the outcomes of articles that it has not seen."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from hohkit._base.parallel import progress_bar
 from hohkit._data.adjustment import fixed_terms
+from hohkit._data.metrics import brier_by_row
 
 from .evidence import Evidence
 from .nodes import Node, route
+from .verdicts.evidence import VerdictEvidence
 
 BASELINE = "no hierarchy"
-_METRICS = ("brier", "log_loss", "accuracy")
 
-# A node's shares lean towards its parent's as if it held this many more tests, so that none is ever zero.
-_PRIOR_TESTS = 3.0
+# A node leans towards its parent as if it held this many more rows, so that no share is ever zero.
+_PRIOR_ROWS = 3.0
 # A regression may overshoot.
 _LEAST_SHARE = 0.01
 
@@ -25,89 +27,98 @@ Builder = Callable[[np.ndarray], Sequence[Node]]
 def held_out_scores(
     evidence: Evidence, builders: Mapping[str, Builder], folds: int, repeats: int, seed: int, progress: bool
 ) -> pd.DataFrame:
-    """Each builder makes its nodes from a mask of the training tests. An article stays in one fold."""
+    """Each builder makes its nodes from a mask of the training rows. An article stays in one fold."""
     units = np.arange(evidence.n_rows) if evidence.articles is None else evidence.articles
-    if (n_units := units.max() + 1) < 2:
-        raise ValueError("Held-out verdicts need at least two tests, from different articles.")
-    folds, random = min(folds, n_units), np.random.default_rng(seed)
+    if units.max() < 1:
+        raise ValueError(
+            f"Held-out {evidence.scale.outcomes} need at least two rows, from different articles."
+        )
+    weights = np.ones(evidence.n_rows) if evidence.row_weights is None else evidence.row_weights
     builders = {BASELINE: lambda _: [Node(-1, 0, np.arange(evidence.n_rows))], **builders}
-    totals = {name: np.zeros((len(_METRICS), evidence.n_rows)) for name in builders}
+    of_verdicts = isinstance(evidence, VerdictEvidence)
+    targets = evidence.outcomes[:, None]
+    if isinstance(evidence, VerdictEvidence):
+        targets = np.eye(len(evidence.scale.names))[evidence.outcomes]
     terms = fixed_terms(evidence.design) if evidence.adjusted_for else None
-    with progress_bar(progress, "Folds", repeats * folds) as report:
-        splits = (held for _ in range(repeats) for held in _deal(units, evidence.verdicts, folds, random))
+    totals: dict[tuple[str, str], np.ndarray] = {}
+    splits = _folds(evidence.outcomes if of_verdicts else 0 * units, evidence.articles, folds, repeats, seed)
+    with progress_bar(progress, "Folds", len(splits)) as report:
         for done, held in enumerate(splits, 1):
-            expected = None if terms is None else _expected(terms, evidence, ~held)
+            training = np.ones(evidence.n_rows, bool)
+            training[held] = False
+            counted = weights * training
+            known = 0 * targets if terms is None else _expected(terms, targets, counted)
+            occurring = targets.any(axis=0)
+            prior = occurring / occurring.sum() if of_verdicts else counted @ targets / counted.sum()
             for name, build in builders.items():
-                shares = _predict(build(~held), evidence, ~held, expected)
-                totals[name][:, held] += _scores(shares, evidence.verdicts[held])
+                found = _predict(build(training), targets - known, counted, prior, held) + known[held]
+                if of_verdicts and terms is not None:
+                    found = np.maximum(found, _LEAST_SHARE * occurring)
+                    found /= found.sum(axis=1, keepdims=True)
+                for metric, values in _scores(found, evidence.outcomes[held], of_verdicts).items():
+                    totals.setdefault((name, metric), np.zeros(evidence.n_rows))[held] += values / repeats
             if report:
                 report(done)
-    weights = np.ones(evidence.n_rows) if evidence.weights is None else evidence.weights
-    scores = {name: dict(zip(_METRICS, total / repeats, strict=True)) for name, total in totals.items()}
     rows = [
         (
             name,
             metric,
             *_mean(values, weights, units),
-            *_mean(values - scores[BASELINE][metric], weights, units),
+            *_mean(values - totals[BASELINE, metric], weights, units),
         )
-        for name, metrics in scores.items()
-        for metric, values in metrics.items()
+        for (name, metric), values in totals.items()
     ]
     return pd.DataFrame(rows, columns=["model", "metric", "mean", "standard_error", "change", "change_error"])
 
 
-def _deal(
-    units: np.ndarray, verdicts: np.ndarray, folds: int, random: np.random.Generator
-) -> Iterator[np.ndarray]:
-    """A mask of each fold's tests. Units are dealt in order of their mean verdict, for balance."""
-    means = np.bincount(units, verdicts) / np.bincount(units)
-    places = np.lexsort((random.random(len(means)), means)).argsort()
-    return (places[units] % folds == fold for fold in range(folds))
+def _folds(
+    labels: np.ndarray, articles: np.ndarray | None, count: int, repeats: int, seed: int
+) -> list[np.ndarray]:
+    """The held-out rows of each fold of each repeat."""
+    # It loads scikit-learn, which nothing else of a hierarchy needs.
+    from hohkit._data.folds import deal_folds
+
+    with warnings.catch_warnings():
+        # A rare verdict need not be in every fold.
+        warnings.filterwarnings("ignore", "The least populated class")
+        count = min(count, len(labels))
+        return [
+            held
+            for repeat in range(repeats)
+            for _, held in deal_folds(labels, articles, count, seed + repeat)
+        ]
 
 
-def _expected(terms: np.ndarray, evidence: Evidence, training: np.ndarray) -> np.ndarray:
-    """By test and verdict: what the blocks and covariates add to the shares, by a ridge regression."""
-    weights = np.where(training, 1.0 if evidence.weights is None else evidence.weights, 0)
+def _expected(terms: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """What the blocks and covariates add to the targets, by a ridge regression. Nodes get no credit."""
     centred = terms - np.average(terms, 0, weights)
     centred /= np.maximum(np.ptp(centred, axis=0), 1e-300)
     weighted = centred.T * weights
-    squares = weighted @ centred + np.eye(terms.shape[1])
-    return centred @ np.linalg.solve(squares, weighted @ np.eye(3)[evidence.verdicts])
+    return centred @ np.linalg.solve(weighted @ centred + np.eye(terms.shape[1]), weighted @ targets)
 
 
 def _predict(
-    nodes: Sequence[Node], evidence: Evidence, training: np.ndarray, expected: np.ndarray | None
+    nodes: Sequence[Node], targets: np.ndarray, weights: np.ndarray, prior: np.ndarray, held: np.ndarray
 ) -> np.ndarray:
-    """A node gets credit only for what it adds to the `expected` part."""
-    occurring = np.bincount(evidence.verdicts, minlength=3) > 0
-    shares = np.empty((len(nodes), 3))
+    means = np.empty((len(nodes), targets.shape[1]))
     for number, node in enumerate(nodes):
-        prior, rows = (
-            shares[node.parent] if number else occurring / occurring.sum(),
-            node.rows[training[node.rows]],
-        )
-        totals = evidence.totals(rows) + _PRIOR_TESTS * prior
-        if expected is not None:
-            totals -= (
-                expected[rows].sum(axis=0)
-                if evidence.weights is None
-                else evidence.weights[rows] @ expected[rows]
-            )
-        shares[number] = totals / totals.sum()
-    found = shares[route(nodes, int((~training).sum()), lambda attribute: attribute.values[~training])]
-    if expected is None:
-        return found
-    found = np.maximum(found + expected[~training], _LEAST_SHARE * occurring)
-    return found / found.sum(axis=1, keepdims=True)
+        own, leaning = weights[node.rows], means[node.parent] if number else prior
+        means[number] = (own @ targets[node.rows] + _PRIOR_ROWS * leaning) / (own.sum() + _PRIOR_ROWS)
+    return means[route(nodes, len(held), lambda attribute: attribute.values[held])]
 
 
-def _scores(shares: np.ndarray, verdicts: np.ndarray) -> np.ndarray:
-    """`_METRICS` for each test, because standard errors must sum them by article."""
-    brier = ((shares - np.eye(3)[verdicts]) ** 2).sum(axis=1)
-    return np.array(
-        [brier, -np.log(shares[np.arange(len(verdicts)), verdicts]), shares.argmax(axis=1) == verdicts]
-    )
+def _scores(found: np.ndarray, outcomes: np.ndarray, of_verdicts: bool) -> dict[str, np.ndarray]:
+    """For each row, because standard errors must sum them by article. The leading metric comes first."""
+    if not of_verdicts:
+        return {
+            "squared_error": (found[:, 0] - outcomes) ** 2,
+            "absolute_error": np.abs(found[:, 0] - outcomes),
+        }
+    return {
+        "brier": brier_by_row(outcomes, found),
+        "log_loss": -np.log(found[np.arange(len(outcomes)), outcomes]),
+        "accuracy": found.argmax(axis=1) == outcomes,
+    }
 
 
 def _mean(values: np.ndarray, weights: np.ndarray, units: np.ndarray) -> tuple[float, float]:

@@ -1,27 +1,26 @@
 """A hierarchy's nodes: a list in which each node comes right before its descendants."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import nan
 
 import numpy as np
-import pandas as pd
 
 from hohkit._base.parallel import Runner
 from hohkit._core import Trees
-from hohkit._data.columns import Columns, Schema
+from hohkit._data.columns import Columns, ColumnType, Schema
 from hohkit._models.conditions import Condition, merged, rule_text
 
-from .attributes import Attribute
+from .attributes import Attribute, Measured
 from .cells import NOT_REPORTED
-from .evidence import VERDICTS, Evidence
-from .shares import shares_with_intervals
 
 MISSING = -1
+#: A label names this many levels, and a list below it gives the rest.
+MOST_NAMED_LEVELS = 8
 
 
 @dataclass(frozen=True)
-class Graft:
+class Subtree:
     """The tree that the machine grew from a node. Its nodes follow that node, in their own order."""
 
     tree: Trees
@@ -29,7 +28,7 @@ class Graft:
 
 
 @dataclass(frozen=True)
-class Trial:
+class Candidate:
     """One attribute's test in one node."""
 
     attribute: Attribute
@@ -49,17 +48,17 @@ class Node:
     #: What the node is split by, unless it is a leaf.
     attribute: Attribute | None = None
     #: Where the machine tested the node: the attribute that splits it, if any, and then the closest.
-    trials: tuple[Trial, ...] = ()
-    graft: Graft | None = None
+    candidates: tuple[Candidate, ...] = ()
+    subtree: Subtree | None = None
 
     @property
-    def split(self) -> Trial | None:
+    def split(self) -> Candidate | None:
         """The test behind a split that the machine chose."""
-        return self.trials[0] if self.attribute is not None and self.trials else None
+        return self.candidates[0] if self.attribute is not None and self.candidates else None
 
-    def label(self, most_levels: int | None = None) -> str:
+    def label(self, most_levels: int | None = None, noun: str = "test") -> str:
         if self.condition is None:
-            return "All tests"
+            return f"All {noun}s"
         missing = NOT_REPORTED if self.condition.levels == () else f"{NOT_REPORTED} ({self.n_missing:,})"
         return self.condition.text(missing, most_levels=most_levels)
 
@@ -84,48 +83,64 @@ def route(nodes: Sequence[Node], n_rows: int, values_of: Callable[[Attribute], n
             reached[rows[here == node.condition.levels[0] if node.condition.levels else np.isnan(here)]] = (
                 number
             )
-        if node.graft and len(rows := np.flatnonzero(reached == number)):
-            attributes = node.graft.attributes
+        if node.subtree and len(rows := np.flatnonzero(reached == number)):
+            attributes = node.subtree.attributes
             columns = columns_of(attributes, [values.get(each, unread)[rows] for each in attributes])
-            reached[rows] += node.graft.tree.apply(columns, Runner())[:, 0]
+            reached[rows] += node.subtree.tree.apply(columns, Runner())[:, 0]
     return reached
 
 
-def rules(nodes: Sequence[Node], most_levels: int | None = None) -> list[str]:
+def rules(nodes: Sequence[Node], noun: str, most_levels: int | None = None) -> list[str]:
     """For each node, all the conditions that lead to it."""
     paths: list[tuple[Condition, ...]] = []
     for node in nodes:
         paths.append(merged([*paths[node.parent], node.condition]) if node.condition else ())
     return [
-        rule_text(step.text(NOT_REPORTED, most_levels=most_levels) for step in path) or nodes[0].label()
+        rule_text(step.text(NOT_REPORTED, most_levels=most_levels) for step in path)
+        or nodes[0].label(noun=noun)
         for path in paths
     ]
 
 
-def node_table(nodes: Sequence[Node], evidence: Evidence) -> pd.DataFrame:
-    counts = np.zeros((len(nodes), 3), int)
-    for number, node in reversed(list(enumerate(nodes))):
-        if node.attribute is None:
-            counts[number] = np.bincount(evidence.verdicts.take(node.rows), minlength=3)
-        if number:
-            counts[node.parent] += counts[number]
-    shares, n_articles = shares_with_intervals(evidence, [node.rows for node in nodes], counts)
-    table = {
-        "id": np.arange(len(nodes)),
-        "parent": [node.parent for node in nodes],
-        "depth": [node.depth for node in nodes],
-        "label": [node.label() for node in nodes],
-        "n": counts.sum(axis=1),
-        **dict(zip(VERDICTS, counts.T, strict=True)),
-        "feature": np.array([node.attribute and node.attribute.column for node in nodes], dtype=object),
-        "p_value": np.array([node.split.p_value if node.split else nan for node in nodes]),
-        "statistic": np.array([node.split.statistic if node.split else nan for node in nodes]),
-        "leaf": np.array([node.attribute is None for node in nodes]),
-        "not_reported": [node.n_missing for node in nodes],
-    }
-    if evidence.articles is not None:
-        table["articles"] = n_articles
-    for position, verdict in enumerate(VERDICTS):
-        for name, values in zip(("share", "low", "high"), shares[:, position].T, strict=True):
-            table[f"{verdict}_{name}"] = values
-    return pd.DataFrame(table | {"rule": rules(nodes)})
+def children_of(nodes: Sequence[Node]) -> list[list[int]]:
+    children: list[list[int]] = [[] for _ in nodes]
+    for number, node in enumerate(nodes[1:], 1):
+        children[node.parent].append(number)
+    return children
+
+
+def reported_rows(nodes: Sequence[Node], branch: int) -> np.ndarray:
+    """A branch's rows, without those that do not report its attribute."""
+    rows, attribute = nodes[branch].rows, nodes[nodes[branch].parent].attribute
+    assert attribute is not None
+    return rows[~np.isnan(attribute.values[rows])] if nodes[branch].n_missing else rows
+
+
+def full_lists(nodes: Sequence[Node]) -> list[str]:
+    """The labels that `MOST_NAMED_LEVELS` cuts short, in full."""
+    return [
+        f"[{at}] {node.label()}"
+        for at, node in enumerate(nodes)
+        if node.label(MOST_NAMED_LEVELS) != node.label()
+    ]
+
+
+def without_rows(nodes: Sequence[Node]) -> list[Node]:
+    """They still route new rows. Of an attribute that splits nothing, only the name is left."""
+    bare = {node.attribute: node.attribute.without_rows() for node in nodes if node.attribute}
+
+    def kept(attribute: Attribute) -> Attribute:
+        if attribute not in bare:
+            bare[attribute] = Measured(attribute.name, ColumnType(), np.empty(0))
+        return bare[attribute]
+
+    return [
+        replace(
+            node,
+            rows=np.empty(0, int),
+            attribute=node.attribute and kept(node.attribute),
+            candidates=tuple(replace(each, attribute=kept(each.attribute)) for each in node.candidates),
+            subtree=node.subtree and Subtree(node.subtree.tree, [*map(kept, node.subtree.attributes)]),
+        )
+        for node in nodes
+    ]

@@ -20,7 +20,10 @@ from .evidence import column_of
 from .lists import ListReader
 from .nodes import MISSING
 
-_FILE_KEYS = ("response", "weights", "study", "blocks", "covariates", "verdicts", "levels")
+_FILE_KEYS = (
+    *("response", "variance", "standard_error", "measure", "raw_columns", "weights", "verdicts"),
+    *("study", "blocks", "covariates", "merge", "levels"),
+)
 _LEVEL_KEYS = ("attribute", "merge", "bins", "labels", "includes", "under")
 _MOST_UNBINNED_NUMBERS = 12
 _DEFAULT_BINS = 3
@@ -56,9 +59,22 @@ def read_plan(path: PathLike) -> dict[str, Any]:
     return plan
 
 
-def steps_of(levels: Any, table: pd.DataFrame, response: Hashable) -> tuple[Step, ...]:
+def steps_of(levels: Any, table: pd.DataFrame, response: Hashable, merge: Any = None) -> tuple[Step, ...]:
+    """`merge` holds, by column, what applies to each level that does not say otherwise."""
     entries = [levels] if isinstance(levels, Mapping) else as_list(levels)
-    return tuple(_step(entry, table, response) for entry in entries)
+    return tuple(_step(entry, table, response, merges_of(merge, table)) for entry in entries)
+
+
+def merges_of(merge: Any, table: pd.DataFrame) -> Mapping[Hashable, Any]:
+    if not isinstance(merge := merge or {}, Mapping) or not all(
+        isinstance(each, Mapping) for each in merge.values()
+    ):
+        raise TypeError(
+            "merge must give each column's new levels, as in {'Habitat': {'water': ['lake', 'sea']}}."
+        )
+    for name in merge:
+        require_known(name, table.columns)
+    return merge
 
 
 def context_columns(levels: Any) -> list[Hashable]:
@@ -72,7 +88,7 @@ def context_columns(levels: Any) -> list[Hashable]:
     return names
 
 
-def _step(entry: Any, table: pd.DataFrame, response: Hashable) -> Step:
+def _step(entry: Any, table: pd.DataFrame, response: Hashable, merge: Mapping[Hashable, Any]) -> Step:
     level = entry if isinstance(entry, Mapping) else {"attribute": entry}
     for name in level:
         require_known(name, _LEVEL_KEYS, "level setting")
@@ -80,19 +96,21 @@ def _step(entry: Any, table: pd.DataFrame, response: Hashable) -> Step:
         raise ValueError(f"The level {dict(level)!r} does not name its attribute.")
     column = column_of(table, level["attribute"])
     if column.name == response:
-        raise ValueError(f"Column {response!r} holds the verdicts, so it cannot also be a level.")
-    attribute = _attribute(column, level)
+        raise ValueError(f"Column {response!r} holds the verdicts or effects, so it cannot also be a level.")
+    if column.name in merge and not {"merge", "bins", "includes"} & {*level}:
+        level = {**level, "merge": merge[column.name]}
+    attribute = attribute_of(column, level)
     branches = {str(name): code for code, name in enumerate(attribute.type.levels)}
     branches[NOT_REPORTED] = len(branches) - 1 if isinstance(attribute, Ticked) else MISSING
     under = {}
     for name, below in _mapping(level, "under", "the levels below it").items():
         if (branch := look_up([name], branches)[0]) is None:
             require_known(name, branches, f"{column.name} branch")
-        under[branch or 0] = steps_of(below, table, response)
+        under[branch or 0] = steps_of(below, table, response, merge)
     return Step(attribute, under)
 
 
-def _attribute(column: pd.Series, level: Mapping[str, Any]) -> Attribute:
+def attribute_of(column: pd.Series, level: Mapping[str, Any]) -> Attribute:
     if len({"merge", "bins", "includes"} & {*level}) > 1:
         raise ValueError(f"The level {column.name!r} can have only one of merge, bins and includes.")
     if "labels" in level and "bins" not in level:
@@ -121,7 +139,7 @@ def _listed(column: pd.Series, value: Any) -> Listed:
     usual = listed_spellings(cells, reader)
     if (found := look_up([value], usual)[0]) is None:
         require_known(tidy(value), alphabetical(usual.values()), f"{column.name} value")
-    return next(Listed.each_of(cells, reader, [str(found)]))
+    return next(Listed.each_of(cells, reader, usual, [str(found)]))
 
 
 def _binned(attribute: Attribute, bins: Any, labels: Any) -> Binned:

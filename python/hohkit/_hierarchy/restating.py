@@ -64,11 +64,10 @@ def result_columns(attributes: Sequence[Attribute], verdicts: np.ndarray) -> dic
     it without exception. Short of that, the name or the levels must agree.
     """
     found: dict[Hashable, str] = {}
-    statistics = [each for each in attributes if _is_statistic(each)]
+    statistics = named_statistics(attributes)
     for each in attributes:
-        # On its own, "N treatment" is a dose of nitrogen.
-        statistic = each in statistics and (len(statistics) > 1 or not words_of(each.column) & _ARMS)
-        if (statistic or _suggests_result(each)) and restates(each, verdicts):
+        statistic = each in statistics
+        if (statistic or suggests_result(each)) and restates(each, verdicts):
             found[each.column] = RESULT
         elif statistic:
             found[each.column] = STATISTIC
@@ -76,12 +75,18 @@ def result_columns(attributes: Sequence[Attribute], verdicts: np.ndarray) -> dic
     return found | dict.fromkeys(_deciding(numbers, verdicts, found), RESULT)
 
 
+def named_statistics(attributes: Sequence[Attribute]) -> list[Attribute]:
+    found = [each for each in attributes if _is_statistic(each)]
+    # On its own, "N treatment" is a dose of nitrogen.
+    return [each for each in found if len(found) > 1 or not words_of(each.column) & _ARMS]
+
+
 def may_be_result(attribute: Attribute, verdicts: np.ndarray) -> bool:
     """For an attribute that is in use, whether by choice or in doubt."""
-    if _is_statistic(attribute) and not words_of(attribute.column) & _ARMS:
+    if named_statistics([attribute]):
         return True
     named = is_context(attribute.column) or source_of(attribute.column) is not None
-    plain_context = named and not _suggests_result(attribute)
+    plain_context = named and not suggests_result(attribute)
     return not plain_context and restates(attribute, verdicts)
 
 
@@ -110,7 +115,7 @@ def _is_statistic(attribute: Attribute) -> bool:
     return bool(named) and 2 * with_digits >= len(attribute.type.levels)
 
 
-def _suggests_result(attribute: Attribute) -> bool:
+def suggests_result(attribute: Attribute) -> bool:
     words, levels = words_of(attribute.column), attribute.type.levels
     if any(word.removesuffix("s") in _RESULT_WORDS for word in words):
         return True
@@ -128,7 +133,7 @@ def _deciding(
     values, verdicts = {each: each.values[rows] for each in numbers}, verdicts[rows]
     effects = []
     for each in numbers:
-        suspect = each.column in results or _suggests_result(each)
+        suspect = each.column in results or suggests_result(each)
         if is_context(each.column) and not suspect:
             continue
         if _is_recoding(values[each], verdicts):

@@ -1,4 +1,4 @@
-"""Lays out and draws a tree of boxes from left to right, for hierarchies and plain trees alike.
+"""Pages that are laid out by hand: their text, legends and panels, and a tree of boxes from left to right.
 
 Lengths are in points, and y runs down the page.
 """
@@ -15,10 +15,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import MaxNLocator
 
 from hohkit._render import MOST_DRAWN_LEAVES
 
-from .figures import GREY, INK, Picture
+from .figures import GREY, INK, PALE, Picture
 from .labels import printable, shortened
 
 Polygon = list[tuple[float, float]]
@@ -43,13 +44,12 @@ _GLUE = "\N{NO-BREAK SPACE}"
 
 @dataclass(frozen=True)
 class Card:
-    """What a node's box holds, from the top: a bold title, room for a panel, details, and a footer."""
+    """What a node's box holds, from the top: a bold title, details, and a footer."""
 
     parent: int
     title: str
     details: list[str] = field(default_factory=list)
     footer: str = ""
-    panel_height: float = 0.0
     #: The least height of the row that a leaf takes up.
     row_height: float = 0.0
 
@@ -69,9 +69,7 @@ class Box:
 
     @property
     def height(self) -> float:
-        return (
-            2 * PAD + LINE * (len(self.title) + len(self.details) + len(self.footer)) + self.card.panel_height
-        )
+        return 2 * PAD + LINE * (len(self.title) + len(self.details) + len(self.footer))
 
     @property
     def middle(self) -> float:
@@ -81,10 +79,6 @@ class Box:
     def right(self) -> float:
         return self.left + self.width
 
-    @property
-    def panel_top(self) -> float:
-        return self.top + PAD + LINE * len(self.title)
-
 
 @dataclass(frozen=True)
 class Layout:
@@ -93,16 +87,14 @@ class Layout:
     bottom: float
 
 
-def lay_out(
-    cards: list[Card], most_width: float, top: float, left: float = MARGIN, *, even: bool = False
-) -> Layout:
-    """Place the cards, each given after its parent: a column for each depth, and a row for each leaf.
-
-    A column is as wide as its text needs, or with `even` as the widest.
-    """
-    n_leaves = len(cards) - len({card.parent for card in cards[1:]})
+def require_drawable(n_leaves: int) -> None:
     if n_leaves > MOST_DRAWN_LEAVES:
         raise ValueError(f"Cannot draw {n_leaves:,} leaves legibly: the limit is {MOST_DRAWN_LEAVES}.")
+
+
+def lay_out(cards: list[Card], most_width: float, top: float) -> Layout:
+    """Place the cards, each given after its parent: a column for each depth, and a row for each leaf."""
+    require_drawable(len(cards) - len({card.parent for card in cards[1:]}))
     depths, rooms = {-1: -1}, dict[int, float]()
     for number, card in enumerate(cards):
         depth = depths[number] = depths[card.parent] + 1
@@ -115,13 +107,13 @@ def lay_out(
     titles = _shortened(names, most_width - 2 * PAD, True, _MOST_LINES - 1)
     boxes: list[Box] = []
     for number, card in enumerate(cards):
-        room = max(rooms.values()) if even else rooms[depths[number]]
+        room = rooms[depths[number]]
         details = [line for detail in card.details for line in wrapped(detail, room)]
         title, footer = (
             _lines(numbers[number] + titles[number], room, True),
             _lines(footers[number], room, False),
         )
-        boxes.append(Box(card, title, details, footer, room + 2 * PAD, left))
+        boxes.append(Box(card, title, details, footer, room + 2 * PAD, MARGIN))
         if card.parent >= 0:
             boxes[-1].left = boxes[card.parent].right + _GAP_ACROSS
             boxes[card.parent].children.append(boxes[-1])
@@ -158,16 +150,34 @@ def page(width: float, height: float) -> tuple[Picture, Axes]:
     return figure, axes
 
 
-def draw_boxes(axes: Axes, layout: Layout, prefix: str = "node") -> None:
+def panel(page: Axes, left: float, top: float, right: float, bottom: float) -> Axes:
+    """Clear axes over a part of the page, with a scale across. Downwards they count the page's points."""
+    width, height = page.get_xlim()[1], page.get_ylim()[0]
+    axes = page.figure.add_axes(
+        (left / width, 1 - bottom / height, (right - left) / width, (bottom - top) / height)
+    )
+    axes.set(yticks=[], ylim=(bottom, top), axisbelow=True, facecolor="none")
+    axes.spines[["left", "top"]].set_visible(False)
+    axes.spines[:].set(color=GREY, linewidth=0.6)
+    axes.tick_params(labelsize=SIZE, length=2, pad=2, width=0.6, color=GREY, labelcolor=INK)
+    axes.grid(axis="x", color=PALE, lw=0.4)
+    return axes
+
+
+def round_ticks(most: int) -> MaxNLocator:
+    return MaxNLocator(most, steps=[1, 2, 2.5, 5, 10])
+
+
+def draw_boxes(axes: Axes, layout: Layout) -> None:
     """Draw frames, text and connecting lines. In SVG, the frame of card 3 has the id `node-3`."""
     elbows = []
     for number, box in enumerate(layout.boxes):
         fill = "#F5F5F5" if box.children else "white"
         corner = box.left, box.top
         axes.add_artist(
-            Rectangle(corner, box.width, box.height, fc=fill, ec=GREY, lw=0.6, gid=f"{prefix}-{number}")
+            Rectangle(corner, box.width, box.height, fc=fill, ec=GREY, lw=0.6, gid=f"node-{number}")
         )
-        below = box.panel_top + box.card.panel_height
+        below = box.top + PAD + LINE * len(box.title)
         write(axes, box.left + PAD, box.top + PAD, box.title, weight="bold")
         write(axes, box.left + PAD, below, box.details)
         write(axes, box.left + PAD, below + LINE * len(box.details), box.footer, style="italic")
@@ -179,10 +189,23 @@ def draw_boxes(axes: Axes, layout: Layout, prefix: str = "node") -> None:
     axes.add_collection(LineCollection(elbows, colors=GREY, linewidths=0.7), autolim=False)
 
 
-def write(axes: Axes, left: float, top: float, lines: list[str], **style: str) -> None:
+def write(axes: Axes, left: float, top: float, lines: list[str], color: str = INK, **style: str) -> None:
     """Write lines at a fixed pitch, which does not depend on the letters in them."""
     for number, line in enumerate(lines):
-        axes.text(left, top + LINE * number + SIZE, line, size=SIZE, color=INK, **style)  # type: ignore[arg-type]
+        axes.text(left, top + LINE * number + SIZE, line, size=SIZE, color=color, **style)  # type: ignore[arg-type]
+
+
+def write_upwards(axes: Axes, left: float, bottom: float, lines: list[str]) -> None:
+    for number, line in enumerate(lines):
+        axes.text(
+            left + LINE * number + SIZE,
+            bottom,
+            line,
+            size=SIZE,
+            color=INK,
+            rotation=90,
+            rotation_mode="anchor",
+        )
 
 
 def bar_pieces(
@@ -210,13 +233,21 @@ def _entry_width(lines: list[str]) -> float:
 
 
 def _legend_places(names: list[str], width: float) -> list[tuple[float, float, list[str]]]:
+    labels = wrapped_apart(names, width - 2 * LINE, most_lines=1)
+    return [
+        (x, y, lines)
+        for (x, y), lines in zip(flowed([*map(_entry_width, labels)], width), labels, strict=True)
+    ]
+
+
+def flowed(lengths: list[float], width: float, gap: float = 0.0) -> list[tuple[float, float]]:
+    """Where each of some items starts, if they fill one line after another."""
     places, x, y = [], 0.0, 0.0
-    for lines in wrapped_apart(names, width - 2 * LINE, most_lines=1):
-        length = _entry_width(lines)
+    for length in lengths:
         if x and x + length > width:
             x, y = 0.0, y + LINE + 2
-        places.append((x, y, lines))
-        x += length
+        places.append((x, y))
+        x += length + gap
     return places
 
 

@@ -31,6 +31,10 @@ BLUE, ORANGE, GREEN, VERMILION, PURPLE, SKY, YELLOW = PALETTE = (
     "#F0E442",
 )
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
+#: For text that matters less.
+MUTED = "#5A5A5A"
+#: With more, points are drawn as an image, also in SVG and PDF.
+RASTERISED_POINTS = 3000
 
 FORMATS = (".png", ".svg", ".pdf")
 

@@ -5,7 +5,9 @@ import re
 import click
 
 # Quoted text is the user's own, and is passed over.
-_ARGUMENT = re.compile(r"""(?<!\w)'[^'\n]*'(?!\w)|(?<![\w-])([a-z_]+)=(True|False|None)?(?![\w'"=])""")
+_ARGUMENT = re.compile(
+    r"""(?<!\w)'[^'\n]*'(?!\w)|(?<![\w-])([a-z_][a-z\d_]*)=(True|False|None)?(?![\w'"=])"""
+)
 # Where the flag is not the argument's own name, nor "no-" and that name.
 _OTHERWISE = {
     "significance=None": "--no-screen",

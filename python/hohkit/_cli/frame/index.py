@@ -2,19 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from hohkit._base.discoveries import false_discovery_rates
 from hohkit._base.words import p_text
+from hohkit._render.report import Figure
 
 from .outcome import Outcome
 
-_LEVEL = 0.05
+if TYPE_CHECKING:
+    from hohkit._render.figures import Picture
+
+_LEVEL, _LEAST_DRAWN_P = 0.05, 1e-6
 _MOST_NAMED = 12
 _SHORT_FINDING = 100
+_FIGURE_WIDTH = 6.7 * 72
 
 
 @dataclass(frozen=True)
@@ -46,7 +52,7 @@ class Index:
     def __init__(
         self, title: str, notes: Sequence[str], outcomes: Sequence[Outcome], *, related: bool = True
     ) -> None:
-        self.title, self.notes, self.outcomes = title, list(notes), outcomes
+        self.title, self.notes, self.outcomes, self.related = title, list(notes), outcomes, related
         tested = {
             each.name: each.data["p_value"] for each in outcomes if each.data.get("p_value") is not None
         }
@@ -85,6 +91,61 @@ class Index:
             return outcome.error
         findings = outcome.data["findings"]
         return " ".join(findings[: 1 if findings and len(findings[0]) > _SHORT_FINDING else 2])
+
+    def figure(self) -> Figure | None:
+        """All analyses, sorted by their overall estimates if these share a scale, or else by p-value."""
+        done = [each for each in self.outcomes if each.error is None]
+        overall = {each.name: each.data["overall"] for each in done if each.data.get("overall")}
+        if (
+            self.related
+            and len(overall) == len(done) > 1
+            and len({each["label"] for each in overall.values()}) == 1
+        ):
+            return Figure(partial(self._draw_estimates, overall))
+        return Figure(self._draw_p_values) if len(self.standings) > 1 else None
+
+    def _draw_estimates(self, overall: dict[str, dict[str, Any]]) -> "Picture":
+        from hohkit._render.intervals import plot_intervals
+
+        names = sorted(overall, key=lambda name: -overall[name]["estimate"])
+        values = np.array(
+            [[overall[name][part] for part in ("estimate", "low", "high")] for name in names], float
+        )
+        first, filled = (
+            overall[names[0]],
+            [name in self.standings and self.standings[name].survives for name in names],
+        )
+        caption = (
+            "Each analysis as a whole, with its 95% interval. A filled point has a split that survives the "
+            "number of analyses."
+        )
+        scale: dict[str, Any] = {"ticks": "{:.0%}".format} if first["is_share"] else {"line": 0}
+        return plot_intervals(
+            names, values, first["label"], caption, width=_FIGURE_WIDTH, filled=filled, **scale
+        )
+
+    def _draw_p_values(self) -> "Picture":
+        from hohkit._render.intervals import plot_intervals
+
+        names, standings = zip(*sorted(self.standings.items(), key=lambda item: item[1].alone), strict=True)
+        values = np.maximum(
+            [[each.adjusted, each.alone, each.adjusted] for each in standings], _LEAST_DRAWN_P
+        )
+        caption = (
+            "Each line runs from an analysis's own p-value to the point, which allows for the number of "
+            f"analyses. A filled point survives. Values below {_LEAST_DRAWN_P:g} stand there."
+        )
+        filled = [each.survives for each in standings]
+        return plot_intervals(
+            names,
+            values,
+            "p-value",
+            caption,
+            width=_FIGURE_WIDTH,
+            filled=filled,
+            line=_LEVEL,
+            logarithmic=True,
+        )
 
     def data(self) -> dict[str, Any]:
         results = [

@@ -149,7 +149,8 @@ class Outputs:
             )
             for outcome in index.outcomes
         ]
-        write_text(page(index.title, collection(index.title, index.notes, entries, index.findings())), path)
+        body = collection(index.title, index.notes, entries, index.findings(), index.figure())
+        write_text(page(index.title, body), path)
 
 
 def files_in(paths: Iterable[Path]) -> list[Path]:

@@ -49,10 +49,14 @@ def page(title: str, body: str) -> str:
 
 
 def collection(
-    title: str, notes: Sequence[str], entries: Sequence[Entry], findings: Sequence[str] = ()
+    title: str,
+    notes: Sequence[str],
+    entries: Sequence[Entry],
+    findings: Sequence[str] = (),
+    overview: Figure | None = None,
 ) -> str:
     """Several analyses below a table of contents."""
-    return str(_parts().collection(title, notes, entries, findings))
+    return str(_parts().collection(title, notes, entries, findings, overview))
 
 
 def notebook_display(report: Report) -> str:

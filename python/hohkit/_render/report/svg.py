@@ -21,7 +21,9 @@ _PIXELS_PER_POINT = 1.5
 def inline_svg(figure: Figure, n_rows: int) -> Markup:
     """`n_rows` is how many rows of the linked table are on the page."""
     drawn = StringIO()
-    figure.draw().savefig(drawn, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
+    figure.draw().savefig(
+        drawn, format="svg", dpi=200, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    )
     source = printable(drawn.getvalue())
     root = ElementTree.fromstring(source)
     prefix = f"f{sha256(source.encode()).hexdigest()[:8]}-"

@@ -137,6 +137,11 @@ def regrow(
     return spread(_regrow_part, work, count, n_jobs=n_jobs, progress=progress, label="Subsamples")
 
 
+def subsamples(training: Training, count: int, fraction: float, random_state: Any) -> list[np.ndarray]:
+    """The rows on which `regrow` grows each tree."""
+    return _core.subsamples(training, fraction, count, seed_of(random_state))
+
+
 def _regrow_part(
     work: tuple[Training, TreeOptions, float, int], start: int, stop: int, runner: Runner
 ) -> _core.Trees:

@@ -1,10 +1,10 @@
-"""What a reviewer should know before trusting a hierarchy."""
+"""What a reviewer should know: cautions, which could make a finding wrong, and notes on what was read."""
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from hohkit._base.checks import listing
 from hohkit._base.words import counted, series
@@ -13,15 +13,16 @@ from hohkit._data.identifiers import FREE_TEXT, IDENTIFIER, left_out_note
 
 from .attributes import Attribute, Listed, Named, Ticked, listed_spellings, listed_values
 from .cells import Cells
+from .effects.evidence import EffectEvidence
+from .effects.model import FEWEST_ROBUST_ARTICLES
+from .effects.scale import MODEL_BASED
 from .evidence import Evidence
 from .lists import ListReader
 from .lookalikes import near_duplicates
+from .nesting import Nesting
 from .nodes import Node
-from .restating import RESULT, STATISTIC, may_be_result
+from .restating import RESULT, STATISTIC
 from .selection import CONSTANT, EMPTY, MANY_LEVELS, Selection
-
-if TYPE_CHECKING:
-    from .result import Hierarchy
 
 _MOST_SHOWN = 5
 _FEWEST_NUMBERS = 6
@@ -30,38 +31,67 @@ _FEW_TESTS, _MANY_RARE_LEVELS = 5, 3
 _UNADJUSTED = (
     "The p-values are not adjusted for the number of attributes, so splits arise by chance far more often."
 )
-_UNSPLIT = "Support may still differ between contexts, if the tests are too few to show it."
 
 
-def cautions(hierarchy: "Hierarchy") -> list[str]:
-    evidence, nodes, growth = hierarchy._evidence, hierarchy._nodes, hierarchy._growth
+def cautions(nesting: Nesting) -> list[str]:
+    evidence, nodes, growth = nesting.evidence, nesting.nodes, nesting.growth
+    return [
+        *_restating([node.attribute for node in nodes if node.attribute], evidence),
+        *_mostly_unreported(nodes, evidence),
+        *_rare_levels(nodes, evidence),
+        *([_UNADJUSTED] if growth and not growth.options.adjust else ()),
+        *_articles_ignored(evidence),
+        *(nesting.checks.cautions if nesting.checks else ()),
+    ]
+
+
+def notes(nesting: Nesting) -> list[str]:
+    evidence, nodes, growth = nesting.evidence, nesting.nodes, nesting.growth
     used = [node.attribute for node in nodes if node.attribute]
     attributes = list(dict.fromkeys([*used, *(growth.selection.attributes if growth else ())]))
+    quantity = evidence.scale.quantity
+    unsplit = (
+        f"{quantity[0].upper()}{quantity[1:]} may still differ between contexts, if the "
+        f"{evidence.scale.noun}s are too few to show it."
+    )
     return [
-        *(_results_left_out(growth.selection) if growth else ()),
-        *_restating(used, evidence),
+        *(_results_left_out(growth.selection, evidence) if growth else ()),
         *_rows_left_out(evidence),
-        *_mostly_unreported(nodes),
-        *_rare_levels(nodes),
-        *([_UNSPLIT] if len(nodes) == 1 and nodes[0].trials else ()),
-        *([_UNADJUSTED] if growth and not growth.options.adjust else ()),
-        *_articles(evidence),
-        *_ticks(attributes),
-        *_numbers_as_text(attributes),
-        *_gaps_as_text(attributes),
-        *_spellings(attributes, evidence),
+        *_model_based(nesting),
+        *([unsplit] if len(nodes) == 1 and nodes[0].candidates else ()),
+        *_blanks(evidence),
+        *reading_notes(attributes, evidence.table),
         *_lists(attributes, used),
         *(_columns_left_out(growth.selection, evidence) if growth else ()),
     ]
 
 
+def reading_notes(attributes: Sequence[Attribute], table: pd.DataFrame) -> list[str]:
+    """How the cells of some attributes were read."""
+    return [
+        *_ticks(attributes),
+        *_numbers_as_text(attributes),
+        *_gaps_as_text(attributes),
+        *_spellings(attributes, table),
+    ]
+
+
 def _rows_left_out(evidence: Evidence) -> Iterator[str]:
-    for count, lack in (
-        (evidence.n_without_verdict, "no verdict"),
-        (evidence.n_without_weight, "a weight of 0"),
-    ):
+    if isinstance(evidence, EffectEvidence):
+        yield from evidence.reading.notes
+        return
+    for lack, count in evidence.dropped.items():
         if count:
             yield f"Left out: {counted(count, 'row')} with {lack}."
+
+
+def _model_based(nesting: Nesting) -> Iterator[str]:
+    table = nesting.table
+    if "interval" in table and (count := (table["interval"] == MODEL_BASED).sum()):
+        yield (
+            f"The interval of {counted(count, 'node')} is {MODEL_BASED}, with at least the whole review's "
+            f"heterogeneity: a robust one takes {FEWEST_ROBUST_ARTICLES} articles that differ."
+        )
 
 
 def _columns_left_out(selection: Selection, evidence: Evidence) -> Iterator[str]:
@@ -81,7 +111,14 @@ def _columns_left_out(selection: Selection, evidence: Evidence) -> Iterator[str]
         yield f"Ignored: {'; '.join(ignored)}."
 
 
-def _results_left_out(selection: Selection) -> Iterator[str]:
+def _results_left_out(selection: Selection, evidence: Evidence) -> Iterator[str]:
+    if isinstance(evidence, EffectEvidence):
+        if names := selection.results:
+            yield (
+                "Left out, as they give the effects or their precision and are no contexts: "
+                f"{series(names)}. The keep option brings a column back."
+            )
+        return
     for name in selection.left_out_as(RESULT):
         yield (
             f"Left out {name}: it all but restates the verdict, alone or with another column, so it seems "
@@ -94,20 +131,23 @@ def _results_left_out(selection: Selection) -> Iterator[str]:
         )
 
 
-def _articles(evidence: Evidence) -> Iterator[str]:
+def _blanks(evidence: Evidence) -> Iterator[str]:
     design = evidence.design
-    if design.groups and (design.groups.filled or evidence.unplaced.any()):
+    if design.groups and (design.groups.filled or design.groups.unstated.sum() > 1):
         yield design.groups.note
     if design.blocks and design.blocks.note:
         yield design.blocks.note
+
+
+def _articles_ignored(evidence: Evidence) -> Iterator[str]:
     if (
-        design.groups is None
+        evidence.design.groups is None
         and (found := find_articles(evidence.table, evidence.response))
         and found.repeats
     ):
         yield (
-            f"The tests count as independent, but {evidence.n_rows:,} of them share {len(found):,} values "
-            f"of {found.name}. If it names their articles, give it as the study, or "
+            f"The {evidence.scale.noun}s count as independent, but {evidence.n_rows:,} of them share "
+            f"{len(found):,} values of {found.name}. If it names their articles, give it as the study, or "
             "p-values may be too small."
         )
 
@@ -117,16 +157,16 @@ def _ticks(attributes: Sequence[Attribute]) -> Iterator[str]:
         yield f"Read as ticks, so that a blank cell means no: {', '.join(map(str, names))}."
 
 
-def _mostly_unreported(nodes: Sequence[Node]) -> Iterator[str]:
-    for node in nodes[1:]:
-        if nodes[node.parent].split and 2 * node.n_missing > len(node.rows):
+def _mostly_unreported(nodes: Sequence[Node], evidence: Evidence) -> Iterator[str]:
+    for number, node in enumerate(nodes[1:], 1):
+        if (split := nodes[node.parent].split) and 2 * node.n_missing > len(node.rows):
             yield (
-                f"Most tests under {node.label(_MOST_SHOWN)!r} do not report that attribute. "
+                f"Most {evidence.scale.noun}s of [{number}] do not report {split.attribute.column}. "
                 "They took no part in choosing the split, and only follow the larger branch."
             )
 
 
-def _rare_levels(nodes: Sequence[Node]) -> Iterator[str]:
+def _rare_levels(nodes: Sequence[Node], evidence: Evidence) -> Iterator[str]:
     for number, node in enumerate(nodes):
         if node.split and node.split.attribute.type.kind == "category":
             values = node.split.attribute.values[node.rows]
@@ -134,16 +174,17 @@ def _rare_levels(nodes: Sequence[Node]) -> Iterator[str]:
             if (rare := int((counts < _FEW_TESTS).sum())) >= _MANY_RARE_LEVELS:
                 yield (
                     f"The split of node {number} groups {len(counts)} levels of "
-                    f"{node.split.attribute.column} by their verdicts, and {rare} of them have fewer than "
-                    f"{_FEW_TESTS} tests. Their side is largely chance, so the contrast is exaggerated."
+                    f"{node.split.attribute.column} by their {evidence.scale.outcomes}, and {rare} of them "
+                    f"have fewer than {_FEW_TESTS} {evidence.scale.noun}s. Their side is largely chance, so "
+                    "the contrast is exaggerated."
                 )
 
 
 def _restating(attributes: Sequence[Attribute], evidence: Evidence) -> Iterator[str]:
-    for name in dict.fromkeys(each.column for each in attributes if may_be_result(each, evidence.verdicts)):
+    for name in dict.fromkeys(each.column for each in attributes if evidence.may_be_result(each)):
         yield (
-            f"{name} may be a result rather than a context. If the verdicts were derived from it, "
-            "a split by it says nothing: exclude it."
+            f"{name} may be a result rather than a context. If the {evidence.scale.outcomes} were derived "
+            "from it, a split by it says nothing: exclude it."
         )
 
 
@@ -162,17 +203,15 @@ def _gaps_as_text(attributes: Sequence[Attribute]) -> Iterator[str]:
         yield f"NA counts as a level of {series(names)}. If it means not reported, empty those cells."
 
 
-def _spellings(attributes: Sequence[Attribute], evidence: Evidence) -> Iterator[str]:
+def _spellings(attributes: Sequence[Attribute], table: pd.DataFrame) -> Iterator[str]:
     joined: list[list[str]] = []
     for name, attribute in {each.column: each for each in attributes}.items():
         if not isinstance(attribute, Named | Listed) or isinstance(attribute, Ticked):
             continue
-        cells = Cells.of(evidence.table[name])
+        cells = Cells.of(table[name])
         if isinstance(attribute, Listed):
-            usual, levels = (
-                listed_spellings(cells, attribute.reader),
-                tuple(listed_values(cells, attribute.reader)),
-            )
+            usual = listed_spellings(cells, attribute.reader)
+            levels = tuple(listed_values(cells, attribute.reader, attribute.usual))
         else:
             usual, levels = cells.usual(), attribute.type.levels
         if groups := near_duplicates(levels):

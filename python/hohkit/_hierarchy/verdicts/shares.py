@@ -6,41 +6,49 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from .evidence import Evidence
-
 _Z = NormalDist().inv_cdf(0.975)
 
 
 def shares_with_intervals(
-    evidence: Evidence, nodes: Sequence[np.ndarray], counts: np.ndarray
-) -> tuple[np.ndarray, list[int]]:
-    """By node and verdict: the weighted share, and Wilson's interval for the effective number of tests.
-
-    Also each node's number of articles, if they are known.
+    verdicts: np.ndarray,
+    n_verdicts: int,
+    weights: np.ndarray | None,
+    articles: np.ndarray | None,
+    sets: Sequence[np.ndarray],
+) -> tuple[np.ndarray, np.ndarray, list[int]]:
+    """By set of rows and verdict: the count; and the weighted share, with Wilson's interval for the effective
+    number of tests. Also each set's number of articles, if they are known.
     """
-    totals = counts if evidence.weights is None else np.array([evidence.totals(rows) for rows in nodes])
-    shares = totals / totals.sum(axis=1, keepdims=True)
-    size, n_articles = np.empty_like(shares), []
-    for number, rows in enumerate(nodes):
-        weights = None if evidence.weights is None else evidence.weights[rows]
-        size[number] = len(rows) if weights is None else _effective_size(weights)
-        if evidence.articles is not None:
-            cells = _by_article(evidence.articles.take(rows), evidence.verdicts.take(rows), weights)
+    counts = np.empty((len(sets), n_verdicts), int)
+    shares, size, n_articles = np.empty(counts.shape), np.empty(counts.shape), []
+    for number, rows in enumerate(sets):
+        own, own_weights = verdicts.take(rows), None if weights is None else weights[rows]
+        totals = counts[number] = np.bincount(own, minlength=n_verdicts)
+        if own_weights is not None:
+            totals = np.bincount(own, own_weights, n_verdicts)
+        shares[number] = totals / totals.sum()
+        size[number] = len(rows) if own_weights is None else _effective_size(own_weights)
+        if articles is not None:
+            cells = _by_article(articles.take(rows), own, n_verdicts, own_weights)
             size[number] = _size_given_articles(cells, shares[number], size[number])
             n_articles.append(cells.shape[1])
     centre = (shares + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     reach = _Z * np.sqrt(shares * (1 - shares) / size + (_Z / (2 * size)) ** 2) / (1 + _Z**2 / size)
     low, high = np.clip(centre - reach, 0, shares), np.clip(centre + reach, shares, 1)
-    return np.dstack([shares, low, high]), n_articles
+    return counts, np.dstack([shares, low, high]), n_articles
 
 
-def _by_article(articles: np.ndarray, verdicts: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+def _by_article(
+    articles: np.ndarray, verdicts: np.ndarray, n_verdicts: int, weights: np.ndarray | None
+) -> np.ndarray:
     """Verdicts by the articles that occur: the weight of their tests."""
     steps = np.diff(articles, prepend=articles[0])
     # Most tables keep an article's tests together, which spares the hashing.
     numbers = (steps > 0).cumsum() if steps.min() >= 0 else pd.factorize(articles)[0]
     count = numbers.max() + 1
-    return np.bincount(count * verdicts + numbers, weights, 3 * count).reshape(3, count).astype(float)
+    return (
+        np.bincount(count * verdicts + numbers, weights, n_verdicts * count).reshape(-1, count).astype(float)
+    )
 
 
 def _effective_size(weights: np.ndarray) -> float:
@@ -57,5 +65,5 @@ def _size_given_articles(cells: np.ndarray, shares: np.ndarray, if_independent: 
     variance = (
         np.vecdot(residuals, residuals) / article_weights.sum() ** 2 * n_articles / max(n_articles - 1, 1)
     )
-    measured = np.divide(shares * (1 - shares), variance, out=np.zeros(3), where=variance > 1e-12)
+    measured = np.divide(shares * (1 - shares), variance, out=np.zeros(len(shares)), where=variance > 1e-12)
     return np.clip(measured, if_agreeing, if_independent)

@@ -1,0 +1,1 @@
+"""Evidence whose outcomes are effect sizes, each with a known sampling variance."""

@@ -1,0 +1,1 @@
+"""Evidence whose outcomes are verdicts, such as supported, inconsistent and questioned."""
