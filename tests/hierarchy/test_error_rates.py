@@ -57,7 +57,7 @@ def grown(seed, study=False, start=False, options=None, **scenario):
     return hk.machine_hoh(
         table,
         weights="Quality" if "Quality" in table else None,
-        start=hk.expert_hoh(table, levels=["Habitat", "Method"]) if start else None,
+        start=hk.expert_hoh(table, levels=["Habitat", "Method"], test=False) if start else None,
         random_state=seed,
         n_jobs=1,
         **({"n_permutations": 999} if options is None else options),
