@@ -85,3 +85,22 @@ def test_a_click_on_a_cell_lists_its_studies(hohkit_command, table, tmp_path, op
     page.get_by_role("button", name="marine with Asia").click()
     expected = listed(table).query("Habitat == 'marine' and Continent == 'Asia'")["Article"].tolist()
     assert page.locator(".linked tbody tr:visible td:first-child").all_inner_texts() == expected
+
+
+def test_all_continents_are_not_also_two_that_were_run_together(hohkit_command, tmp_path):
+    cells = [
+        "Asia",
+        "Asia",
+        "Europe",
+        "Asia; Europe",
+        "Europe; Asia",
+        "Europe Asia",
+        "Africa",
+        "All continents",
+    ]
+    table = pd.DataFrame({"Title": [f"Paper {at}" for at in range(8)], "Continent": cells, "Method": "field"})
+    found = hk.evidence_map(table, "Continent", "Method").tests["field"].to_dict()
+    assert found == {"Africa": 2, "Asia": 5, "Europe": 4, "Europe Asia": 1}
+    table.to_csv(tmp_path / "table.csv", index=False)
+    done = hohkit_command("map", tmp_path / "table.csv", "--rows", "Continent", "--columns", "Method")
+    assert "Left out" not in done.output

@@ -22,7 +22,7 @@ def model_in(saved: Any) -> Any:
             )
         return model
     if not hasattr(saved, "predict"):
-        raise ValueError(f"The file holds a {type(saved).__name__}, which predicts nothing.")
+        raise ValueError(f"What the file holds ({type(saved).__name__}) predicts nothing.")
     return saved
 
 

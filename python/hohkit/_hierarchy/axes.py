@@ -1,6 +1,6 @@
 """An attribute as an axis of a map of the evidence, on which a test counts for each value that it lists."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -14,6 +14,8 @@ from .lists import ListReader
 
 #: By column, or None where lists are to be detected.
 Readers = Mapping[Hashable, ListReader] | None
+
+_MOST_COMMON = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,10 @@ class Axis:
         holds = np.zeros((len(whole) + 1, len(levels)), bool)
         holds[branches, range(len(branches))] = True
         holds[lists] = including([whole[at] for at in lists], reader, usual, levels)
+        if alls := [at for at in lists if reader.exceptions(whole[at]) is not None]:
+            tests = np.bincount(attribute.values[~np.isnan(attribute.values)].astype(int), None, len(holds))
+            tests[alls] = 0
+            holds[alls] &= ~_run_together(levels, tests @ holds)
         return cls(attribute, tuple(levels), (*branches, *[None] * (len(levels) - len(branches))), holds)
 
     def has(self, level: int, values: np.ndarray) -> np.ndarray:
@@ -61,3 +67,12 @@ class Axis:
             return np.flatnonzero(codes >= 0), codes[codes >= 0]
         positions, levels = np.nonzero(self.holds[codes])
         return positions, levels
+
+
+def _run_together(levels: Sequence[str], tests: np.ndarray) -> np.ndarray:
+    """The levels that hold a commoner one, as "Asia Europe" does. "All" does not mean those."""
+    padded = np.array([f" {level.casefold()} " for level in levels])
+    found = np.zeros(len(levels), bool)
+    for at in np.argsort(-tests, kind="stable")[:_MOST_COMMON]:
+        found |= (np.strings.find(padded, padded[at]) >= 0) & (tests < tests[at])
+    return found

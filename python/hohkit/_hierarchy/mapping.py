@@ -93,7 +93,7 @@ def evidence_map(
         headline,
         " ".join(article_sentences(design, study, "tests")),
         count_caption(len(studies) - len(np.unique(members)), False, has_lists, "test"),
-        [*design.notes(), *reading_notes([axis.attribute for axis in axes], studies)],
+        [*design.notes(), *reading_notes([axis.attribute for axis in axes], studies, axes)],
         {"rows": index.name, "columns": heads.name, "study": groups and groups.name},
         Members(
             studies.copy(),

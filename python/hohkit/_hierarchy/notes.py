@@ -1,7 +1,7 @@
 """What a reviewer should know: cautions, which could make a finding wrong, and notes on what was read."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,9 +9,10 @@ import pandas as pd
 from hohkit._base.checks import listing
 from hohkit._base.words import counted, series
 from hohkit._data.articles import find_articles
-from hohkit._data.identifiers import FREE_TEXT, IDENTIFIER, left_out_note
+from hohkit._data.identifiers import FREE_TEXT, IDENTIFIER, Source, left_out_note, source_of
 
 from .attributes import Attribute, Listed, Named, Ticked, listed_spellings, listed_values
+from .axes import Axis
 from .cells import Cells
 from .effects.evidence import EffectEvidence
 from .effects.model import FEWEST_ROBUST_ARTICLES
@@ -41,6 +42,7 @@ def cautions(nesting: Nesting) -> list[str]:
         *_rare_levels(nodes, evidence),
         *([_UNADJUSTED] if growth and not growth.options.adjust else ()),
         *_articles_ignored(evidence),
+        *_single_article(evidence),
         *(nesting.checks.cautions if nesting.checks else ()),
     ]
 
@@ -66,13 +68,15 @@ def notes(nesting: Nesting) -> list[str]:
     ]
 
 
-def reading_notes(attributes: Sequence[Attribute], table: pd.DataFrame) -> list[str]:
-    """How the cells of some attributes were read."""
+def reading_notes(
+    attributes: Sequence[Attribute], table: pd.DataFrame, axes: Sequence[Axis] = ()
+) -> list[str]:
+    """How the cells of some attributes were read, and with their `axes` the values that they list."""
     return [
         *_ticks(attributes),
         *_numbers_as_text(attributes),
         *_gaps_as_text(attributes),
-        *_spellings(attributes, table),
+        *_spellings(attributes, table, {axis.attribute.column: axis.levels for axis in axes}),
     ]
 
 
@@ -116,18 +120,18 @@ def _results_left_out(selection: Selection, evidence: Evidence) -> Iterator[str]
         if names := selection.results:
             yield (
                 "Left out, as they give the effects or their precision and are no contexts: "
-                f"{series(names)}. The keep option brings a column back."
+                f"{series(names)}. keep= brings a column back."
             )
         return
     for name in selection.left_out_as(RESULT):
         yield (
             f"Left out {name}: it all but restates the verdict, alone or with another column, so it seems "
-            "to be a result rather than a context. The keep option brings it back."
+            "to be a result rather than a context. keep= brings it back."
         )
     if names := selection.left_out_as(STATISTIC):
         yield (
             f"Left out as statistics of the tests, from which verdicts follow: {series(names)}. "
-            "The keep option brings a column back."
+            "keep= brings a column back."
         )
 
 
@@ -150,6 +154,17 @@ def _articles_ignored(evidence: Evidence) -> Iterator[str]:
             f"{len(found):,} values of {found.name}. If it names their articles, give it as the study, or "
             "p-values may be too small."
         )
+
+
+def _single_article(evidence: Evidence) -> Iterator[str]:
+    if evidence.design.groups is None and evidence.given["study"] is None and evidence.n_rows > 1:
+        table = evidence.table
+        named = [table[name] for name in table if source_of(name) in (Source.ARTICLE, Source.STUDY)]
+        if named and all(column.notna().all() and column.astype(str).nunique() == 1 for column in named):
+            yield (
+                f"All {evidence.scale.noun}s have the same {named[0].name}. If they come from one article, "
+                "the intervals and findings hold for that article only."
+            )
 
 
 def _ticks(attributes: Sequence[Attribute]) -> Iterator[str]:
@@ -203,7 +218,9 @@ def _gaps_as_text(attributes: Sequence[Attribute]) -> Iterator[str]:
         yield f"NA counts as a level of {series(names)}. If it means not reported, empty those cells."
 
 
-def _spellings(attributes: Sequence[Attribute], table: pd.DataFrame) -> Iterator[str]:
+def _spellings(
+    attributes: Sequence[Attribute], table: pd.DataFrame, shown: Mapping[Hashable, tuple[str, ...]]
+) -> Iterator[str]:
     joined: list[list[str]] = []
     for name, attribute in {each.column: each for each in attributes}.items():
         if not isinstance(attribute, Named | Listed) or isinstance(attribute, Ticked):
@@ -213,7 +230,9 @@ def _spellings(attributes: Sequence[Attribute], table: pd.DataFrame) -> Iterator
             usual = listed_spellings(cells, attribute.reader)
             levels = tuple(listed_values(cells, attribute.reader, attribute.usual))
         else:
-            usual, levels = cells.usual(), attribute.type.levels
+            usual, levels = cells.usual(), shown.get(name, attribute.type.levels)
+            if name in shown:
+                usual = {text: level for text, level in usual.items() if level in levels}
         if groups := near_duplicates(levels):
             yield f"{name} has levels that look alike but were kept apart: {_groups_text(groups)}."
         by_level: dict[str, list[str]] = {}

@@ -66,7 +66,11 @@ class Plan:
         # Before rows are chosen, while a running number still has no gaps.
         spared = barred | kept
         identifiers = identifier_columns(_as_meant(source, [name for name in columns if name not in spared]))
-        if identifiers:
+        # A command that searches no columns misses none.
+        if identifiers and (
+            not request.uses
+            or identifiers.keys() & {*request.uses(columns, [*map(str, identifiers)], request.own)}
+        ):
             warnings.warn(f"{left_out_note(identifiers)} --keep brings a column back.", stacklevel=1)
         barred.update(map(str, identifiers))
         self.predictors = [name for name in columns if name not in barred]
