@@ -12,6 +12,8 @@ from .stability import Stability
 
 # An attribute should return in most subsamples. Its cut has neighbours that do nearly as well.
 _ATTRIBUTE_RETURNS, _CUT_RETURNS = 0.5, 0.25
+# At those rates, 20 subsamples reach these about once in a thousand times.
+_ATTRIBUTE_SURE, _CUT_SURE = 0.85, 0.6
 _MOST_NAMED, _LONGEST_LABEL = 4, 60
 
 
@@ -51,6 +53,14 @@ def leading_article(evidence: Evidence, one: np.ndarray, other: np.ndarray) -> s
                 f"one article ({label if len(label) <= _LONGEST_LABEL else label[:_LONGEST_LABEL] + '...'})"
             )
     return ""
+
+
+def is_beyond_doubt(stability: Stability) -> bool:
+    """Whether 20 subsamples already show that more would raise none."""
+    used = stability.attributes[stability.attributes["in_hierarchy"]]
+    return bool(
+        (used["frequency"] >= _ATTRIBUTE_SURE).all() and (stability.splits["frequency"] >= _CUT_SURE).all()
+    )
 
 
 def seldom_returning(stability: Stability | None) -> dict[Hashable, float]:

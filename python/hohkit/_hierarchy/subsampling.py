@@ -12,6 +12,7 @@ from hohkit._base.checks import require_integer, require_number, seed_of
 from hohkit._core import Trees
 
 from .attributes import Attribute, Listed
+from .doubts import is_beyond_doubt
 from .evidence import Evidence
 from .growth import MANY_LEVELS, Growth
 from .nodes import Node
@@ -25,6 +26,7 @@ _SAME_SPLIT = 0.9
 _MOST_RESAMPLES = 100_000
 _MOST_TESTS_COMPARED = 500
 _MOST_QUICK_SUBSAMPLES, _FEWEST_QUICK_SUBSAMPLES, _MOST_TESTS_DRAWN = 100, 20, 200_000
+_LEAST_WORK_PILOTED = 500
 # Enough to tell whether a p-value is below alpha, which is all that a subsample is asked.
 _SHUFFLES_BEYOND_ALPHA = 12.5
 
@@ -73,7 +75,13 @@ def quick_stability(
     levels = max(each.n_levels for each in quick.selection.attributes)
     work = evidence.n_rows * max(1, levels / MANY_LEVELS) ** 2
     count = int(np.clip(_MOST_TESTS_DRAWN // work, _FEWEST_QUICK_SUBSAMPLES, _MOST_QUICK_SUBSAMPLES))
-    return stability_of(evidence, nodes, quick, count, SAMPLE_FRACTION, growth.seed, n_jobs, False)
+
+    def drawn(count: int) -> Stability:
+        return stability_of(evidence, nodes, quick, count, SAMPLE_FRACTION, growth.seed, n_jobs, False)
+
+    # The splits of a large table are mostly firm, and a few subsamples then settle it.
+    is_large = work >= _LEAST_WORK_PILOTED and count >= 2 * _FEWEST_QUICK_SUBSAMPLES
+    return pilot if is_large and is_beyond_doubt(pilot := drawn(_FEWEST_QUICK_SUBSAMPLES)) else drawn(count)
 
 
 def stability_of(
