@@ -2,6 +2,8 @@
 
 import json
 import pickle
+from _thread import interrupt_main
+from threading import Timer
 
 import numpy as np
 import pandas as pd
@@ -319,3 +321,49 @@ def test_a_batch_sorts_its_analyses_in_one_figure(hohkit_command, effects, tmp_p
     ranked = sorted(data["results"], key=lambda each: -each["nodes"][0]["estimate"])
     texts = open_report(tmp_path / "all/index.html").locator("svg text").all_text_contents()
     assert [text for text in texts if text in ("leaf", "root", "stem")] == [each["name"] for each in ranked]
+
+
+def test_standard_errors_of_the_means_stand_in_for_deviations():
+    raw = hk.datasets.make_effects(20, raw=True)
+    errors = {"SE treated": raw["sd1i"] / raw["n1i"] ** 0.5, "SE control": raw["sd2i"] / raw["n2i"] ** 0.5}
+    table = raw.drop(columns=["sd1i", "sd2i"]).assign(**errors)
+    for measure in "ROM", "SMD":
+        found, expected = (hk.effect_sizes(each, measure)[["yi", "vi"]] for each in (table, raw))
+        pd.testing.assert_frame_equal(found, expected)
+    hoh = hk.machine_hoh(table)
+    assert hoh.nodes["estimate"][0] == pytest.approx(hk.machine_hoh(raw).nodes["estimate"][0])
+    assert errors.keys() <= hoh.left_out.keys()
+    with pytest.raises(ValueError, match="holds standard errors, not deviations"):
+        hk.effect_sizes(table, "ROM", sd1i="SE treated")
+    with pytest.raises(ValueError, match="'SE control' is negative"):
+        hk.effect_sizes(table.assign(**{"SE control": -1.0}), "ROM")
+    raw.loc[3, ["sd1i", "sd2i"]] = 0
+    with pytest.raises(ValueError, match=r"Neither group has any spread in row.* 3"):
+        hk.machine_hoh(raw)
+
+
+def test_the_analyses_of_a_batch_share_their_measure(hohkit_command, tmp_path):
+    raw = hk.datasets.make_effects(20, raw=True)
+    raw.loc[3, "m2i"] = 0
+    raw.to_csv(tmp_path / "raw.csv", index=False)
+    printed = hohkit_command("hoh", tmp_path / "raw.csv", "--by", "Setting").stdout
+    assert printed.count("the mean Hedges' g is") == printed.count("a ratio needs all means above zero") == 2
+
+
+def test_a_table_of_one_article_says_so_unasked(effects):
+    assert "that article only" in " ".join(hk.machine_hoh(effects[:30].assign(Article="Ames")).cautions)
+    assert "that article only" not in " ".join(hk.machine_hoh(effects[:30]).cautions)
+
+
+def test_a_large_table_is_doubted_only_where_its_split_is_weak():
+    firm = hk.datasets.make_effects(300, between=0.8, within=0)
+    assert "Unstable" not in headline(hk.machine_hoh(firm, max_depth=1))
+    noise = hk.datasets.make_effects(300, between=0, within=0, random_state=4)  # one that splits
+    assert "in 100 subsamples" in headline(hk.machine_hoh(noise, max_depth=1))
+
+
+def test_leaving_out_articles_stops_on_ctrl_c():
+    hoh = hk.machine_hoh(hk.datasets.make_effects(20_000), max_depth=0, study="Article", attributes="Setting")
+    Timer(0.3, interrupt_main).start()
+    with pytest.raises(KeyboardInterrupt):
+        hoh.leave_one_out()

@@ -44,6 +44,8 @@ def test_all_but_the_rows_is_kept(request, kind, tmp_path):
         loaded = again(result, path, table)
         assert str(loaded) == str(result)
         assert "<svg" in loaded.to_html()
+        hk.save(result, path, with_data=True)
+        assert hk.load(path).to_html() == result.to_html()
     assert loaded.agreement == comparison.agreement
 
 

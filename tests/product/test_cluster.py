@@ -46,6 +46,12 @@ def stability(n_jobs):
     return hierarchy.stability(40, n_jobs=n_jobs).attributes
 
 
+def effects(n_jobs):
+    hierarchy = hk.machine_hoh(hk.datasets.make_effects(80), n_jobs=n_jobs)
+    left_out, returns = hierarchy.leave_one_out(n_jobs=n_jobs), hierarchy.stability(20, n_jobs=n_jobs)
+    return pd.concat([hierarchy.contrasts, left_out, returns.attributes], axis=1)
+
+
 def shapley(n_jobs):
     X, y = mixed_table(0)
     found = hk.shapley(hk.ConditionalForestRegressor(20, n_jobs=1).fit(X, y), X, [(0, 1)], n_jobs=n_jobs)
@@ -69,7 +75,7 @@ def validation(n_jobs):
 
 
 @pytest.mark.parametrize(
-    "work", [associations, validation, forest, decisions, bagging, stability, shapley, comparison]
+    "work", [associations, validation, forest, decisions, bagging, stability, effects, shapley, comparison]
 )
 def test_workers_change_no_bit(client, work):
     expected = work(1)

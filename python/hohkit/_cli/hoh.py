@@ -24,9 +24,11 @@ if TYPE_CHECKING:
 _RAW_COLUMNS = {
     "m1i": "The treated group's mean.",
     "sd1i": "Its standard deviation.",
+    "se1i": "Or its standard error.",
     "n1i": "Its size.",
     "m2i": "The control group's mean.",
     "sd2i": "Its standard deviation.",
+    "se2i": "Or its standard error.",
     "n2i": "Its size.",
     "ri": "A correlation.",
     "ni": "Its sample size.",

@@ -99,7 +99,7 @@ class Checks:
         tests = small_study_tests(
             evidence, leaves, calculation.size_errors(evidence.table) if calculation else errors
         )
-        tests.insert(1, "predictor", "sample size" if calculation else "standard error")
+        tests.insert(1, "predictor", "√(1/n)" if calculation else "standard error")
         influential = leave_one_out(evidence, np.arange(evidence.n_rows), n_jobs, most=_MOST_INFLUENTIAL)
         cautions = [*_hinging(influential, root, evidence)]
         if len(tests) and (last := tests.iloc[-1])["p_value"] < _CAUTION_LEVEL:
@@ -128,7 +128,7 @@ def _sentences(
             for row in tests.itertuples()
         ]
         yield (
-            f"Egger's test of small-study effects, by {tests['predictor'][0]}: slope "
+            f"Egger's test of small-study effects, on {tests['predictor'][0]}: slope "
             f"{'; within leaves '.join(slopes)}."
         )
     elif root["articles"] < FEWEST_FOR_SMALL_STUDIES:

@@ -27,7 +27,13 @@ _ARMS = {
     },
     "2": {"c", "ctl", "ctrl", "cont", "control", "ambient"},
 }
-_STATISTICS = {"m": {"m", "x", "mean"}, "sd": {"s", "sd"}, "n": {"n", "total"}, "events": {"events", "event"}}
+_STATISTICS = {
+    "m": {"m", "x", "mean"},
+    "sd": {"s", "sd"},
+    "se": {"se", "sem"},
+    "n": {"n", "total"},
+    "events": {"events", "event"},
+}
 _OTHER_NAMES = {
     "ri": {"r", "cor", "correlation", "pearsonr", "pearsonsr"},
     "ni": {"n", "samplesize"},
@@ -42,7 +48,7 @@ _ARGUMENT_OF = {name: argument for argument, names in _OTHER_NAMES.items() for n
     for arm, arm_names in _ARMS.items()
     for name in names
     for spelling in (f"{name}{arm}i", *(text for other in arm_names for text in (name + other, other + name)))
-    if spelling not in {"es", "cn", "en", "cm", "ex", "tm", "tn", "se"}
+    if spelling not in {"es", "cn", "en", "cm", "ex", "tm", "tn", "se", "set", "cse", "ese", "tse"}
 }
 
 
@@ -74,7 +80,7 @@ def precision_column(table: pd.DataFrame, response: Hashable) -> tuple[Hashable,
 
 def names_standard_errors(name: Hashable) -> bool:
     words = words_of(name)
-    return (squeezed(name) in _ERRORS or bool(words & _ERRORS)) and not words & _VARIANCES
+    return (squeezed(name) in _ERRORS or bool(words & _ERRORS)) and not words & {"sd", *_VARIANCES}
 
 
 def raw_columns(table: pd.DataFrame) -> dict[str, Hashable]:

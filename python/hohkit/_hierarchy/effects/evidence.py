@@ -11,7 +11,7 @@ from hohkit._data.adjustment import fixed_terms
 from hohkit._data.columns import Columns
 from hohkit._data.training import Response, Training
 from hohkit._hierarchy.attributes import Attribute
-from hohkit._hierarchy.evidence import Evidence, Pair, as_table, design_of
+from hohkit._hierarchy.evidence import Evidence, Excerpt, Pair, as_table, design_of
 from hohkit._hierarchy.restating import STATISTIC
 from hohkit._hierarchy.training import EffectTraining, numbered
 from hohkit._trees.tree.engine import TreeOptions
@@ -38,7 +38,9 @@ class EffectEvidence(Evidence):
 
     @classmethod
     def of(cls, evidence: Any, given: dict[str, Any], skip: Collection[Hashable]) -> Self:
-        table, effects, variances, reading = read_effects(as_table(evidence), given)
+        table = as_table(evidence)
+        whole = evidence.whole if isinstance(evidence, Excerpt) else table
+        table, effects, variances, reading = read_effects(table, whole, given)
         dropped = {"no effect": np.isnan(effects), "no variance": ~np.isnan(effects) & np.isnan(variances)}
         kept, calculation = ~np.isnan(effects + variances), reading.calculation
         if not kept.any():

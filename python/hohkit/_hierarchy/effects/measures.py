@@ -15,7 +15,9 @@ Computed = tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]
 MEANS = ("m1i", "sd1i", "n1i", "m2i", "sd2i", "n2i")
 CORRELATIONS = ("ri", "ni")
 COUNTS = ("ai", "bi", "ci", "di")
-ARGUMENTS = (*MEANS, *CORRELATIONS, *COUNTS)
+#: Standard errors of the means, which many papers give for the deviations. metafor takes none.
+ERRORS = ("se1i", "se2i")
+ARGUMENTS = (*MEANS, *ERRORS, *CORRELATIONS, *COUNTS)
 
 
 @dataclass(frozen=True)

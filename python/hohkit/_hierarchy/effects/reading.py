@@ -37,9 +37,12 @@ def can_be_read(table: pd.DataFrame) -> bool:
 
 
 def read_effects(
-    table: pd.DataFrame, given: Mapping[str, Any]
+    table: pd.DataFrame, whole: pd.DataFrame, given: Mapping[str, Any]
 ) -> tuple[pd.DataFrame, np.ndarray, np.ndarray, Reading]:
-    """The table, with yi and vi if they had to be computed; the two as numbers; and where they came from."""
+    """The table, with yi and vi if they had to be computed; the two as numbers; and where they came from.
+
+    A measure is chosen by the `whole` of which the table is a part, so that all parts share it.
+    """
     for name, instead in ("weights", "their precision weights them"), ("verdicts", "they need none"):
         if given[name] is not None:
             raise ValueError(f"Effect sizes take no {name}=, as {instead}.")
@@ -58,11 +61,16 @@ def read_effects(
         if given["variance"] is not None or given["standard_error"] is not None:
             raise ValueError("Name the column of effects too, with response=.")
         calculation = (
-            Calculation.of(table, measure, stated) if measure else _likeliest(table, stated, assumed)
+            Calculation.of(table, measure, stated) if measure else _likeliest(whole, stated, assumed)
         )
         calculation.require_possible(table)
         table, response, measure = calculation.added_to(table), "yi", calculation.measure
         precision, is_error = table["vi"], False
+        if (rows := (precision == 0).to_numpy()).any():
+            raise ValueError(
+                f"Neither group has any spread in {rows_text(table.index, rows)}, so the variance is zero. "
+                "Correct it, or empty those cells to leave the row out."
+            )
     elif stated:
         raise ValueError("Give either response=, or the columns from which to compute it, but not both.")
     else:
@@ -97,13 +105,13 @@ def _likeliest(table: pd.DataFrame, stated: Mapping[str, Any], assumed: list[str
     possible = [] if stated else Calculation.all_possible(table)
     if len({MEASURES[each.measure].arguments for each in possible}) != 1:
         raise ValueError(f"Say which effect size to compute, with measure= and one of {', '.join(MEASURES)}.")
-    chosen = possible[0]
+    chosen, why = possible[0], ""
     if chosen.measure == "ROM" and any(rows.any() for rows in chosen.computed(table)[2].values()):
-        chosen = possible[1]
+        chosen, why = possible[1], ", as a ratio needs all means above zero"
     others = [each.measure for each in possible if each is not chosen]
     override = f" For {' or '.join(others)}, give measure=." if others else ""
     assumed.append(
-        f"Each {MEASURES[chosen.measure].name} was computed from {series(chosen.names)}.{override}"
+        f"Each {MEASURES[chosen.measure].name} was computed from {series(chosen.names)}{why}.{override}"
     )
     return chosen
 

@@ -11,13 +11,16 @@ import pandas as pd
 from hohkit._base.checks import listing, require_known
 from hohkit._hierarchy.evidence import as_table, named_or_given, numbers_of, rows_text
 
-from .columns import raw_columns
-from .measures import ARGUMENTS, COUNTS, MEASURES, Computed, measure_code
+from .columns import names_standard_errors, raw_columns
+from .measures import ARGUMENTS, MEASURES, Computed, measure_code
 
 #: Under this key of a frame's `attrs`, `effect_sizes` leaves its measure and columns.
 ATTRIBUTE = "hohkit.effect_sizes"
 
 _TOTALS = {"bi": ("n1i", "ai"), "di": ("n2i", "ci")}
+_ERRORS = {"sd1i": ("se1i", "n1i"), "sd2i": ("se2i", "n2i")}
+#: What may be given in the place of an argument, which then follows from it and one other.
+_STAND_INS = _TOTALS | _ERRORS
 
 
 def effect_sizes(table: Any, measure: str, **columns: Any) -> pd.DataFrame:
@@ -31,9 +34,10 @@ def effect_sizes(table: Any, measure: str, **columns: Any) -> pd.DataFrame:
         From a correlation: "ZCOR" (Fisher's z). From counts: "OR" or "RR" (log odds ratio or log risk ratio).
     **columns : str, array or number
         For means: `m1i`, `sd1i` and `n1i` of the treated group, and `m2i`, `sd2i` and `n2i` of the control.
-        For a correlation: `ri` and `ni`. For counts: `ai` and `bi` with and without the event among the
-        treated, and `ci` and `di` among the controls; `n1i` and `n2i` may stand in for `bi` and `di`. A
-        column with such a name, or with one like "mean_control", need not be given.
+        The means' standard errors `se1i` and `se2i` may stand in for the deviations. For a correlation: `ri`
+        and `ni`. For counts: `ai` and `bi` with and without the event among the treated, and `ci` and `di`
+        among the controls; `n1i` and `n2i` may stand in for `bi` and `di`. A column with such a name, or with
+        one like "mean_control", need not be given.
 
     Returns
     -------
@@ -66,10 +70,19 @@ class Calculation:
     def of(cls, table: pd.DataFrame, measure: str, stated: Mapping[str, Any]) -> Self:
         stated = {argument: name for argument, name in stated.items() if name is not None}
         known, needed = raw_columns(table) | stated, list(MEASURES[measure].arguments)
-        if tuple(needed) == COUNTS:
-            for rest, (total, _) in _TOTALS.items():
-                if rest not in stated and (total in stated or (rest not in known and total in known)):
-                    needed[needed.index(rest)] = total
+        for own, (other, _) in _STAND_INS.items():
+            if (
+                own in needed
+                and own not in stated
+                and (other in stated or (own not in known and other in known))
+            ):
+                needed[needed.index(own)] = other
+        for own, (other, _) in _ERRORS.items():
+            if own in needed and isinstance(name := stated.get(own), str) and names_standard_errors(name):
+                raise ValueError(
+                    f"By its name, column {name!r} holds standard errors, not deviations. Give it as "
+                    f"{other}=, or rename it."
+                )
         if unused := [argument for argument in stated if argument not in needed]:
             raise ValueError(f"The measure {measure} takes {', '.join(needed)}, but not {', '.join(unused)}.")
         if lacking := [f"{argument}=" for argument in needed if argument not in known]:
@@ -82,7 +95,7 @@ class Calculation:
     def all_possible(cls, table: pd.DataFrame) -> list[Self]:
         """Those for which the table has the columns, by their names."""
         known = raw_columns(table)
-        known |= {rest: known[total] for rest, (total, _) in _TOTALS.items() if total in known}
+        known |= {own: known[other] for own, (other, _) in _STAND_INS.items() if other in known}
         return [
             cls.of(table, code, {}) for code, each in MEASURES.items() if {*each.arguments} <= known.keys()
         ]
@@ -119,6 +132,8 @@ class Calculation:
 
     def require_possible(self, table: pd.DataFrame) -> None:
         for argument, values in self._inputs(table, True).items():
+            if argument in _ERRORS and argument not in self.columns:
+                continue
             faults = {"is infinite": np.isinf(values)}
             if argument == "ri":
                 faults["is beyond 1 or -1, which no correlation is"] = np.abs(values) > 1
@@ -144,4 +159,7 @@ class Calculation:
         for rest, (total, events) in _TOTALS.items():
             if events in inputs and rest not in inputs:
                 inputs[rest] = inputs[total] - inputs[events]
+        for deviation, (error, size) in _ERRORS.items():
+            if error in inputs:
+                inputs[deviation] = inputs[error] * np.sqrt(np.abs(inputs[size]))
         return inputs

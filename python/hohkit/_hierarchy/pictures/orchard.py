@@ -23,6 +23,7 @@ _THICK, _THIN, _DIAMOND = 3.4, 0.8, 3.6
 # In square points: the area of nearly the most precise effect among a few hundred.
 _AREA = 70.0
 _SAMPLE = 16.0
+_FEW = 15
 
 
 class Orchard(Panel):
@@ -165,7 +166,13 @@ class Orchard(Panel):
             return
         effects, variances = (values[drawing.nodes[place.row["id"]].rows] for values in drawing.points)
         x, areas = np.clip(effects, *self._limits), self._areas(variances**-0.5)
-        y = place.middle + _swarm(x, self._limits) * (place.height / 2 - 0.55 * np.sqrt(self._area) - 1)
+        reach = place.height / 2 - 0.55 * np.sqrt(self._area) - 1
+        rise = _swarm(x, self._limits) * reach
+        if len(x) <= _FEW:
+            # Each of a few effects matters, so none may hide behind the interval.
+            clear = np.minimum(_THICK / 2 + np.sqrt(areas) / 2 + 0.5, reach)
+            rise = np.where(rise > 0, 1, -1) * clear + rise * (1 - clear / reach)
+        y = place.middle + rise
         # The large ones go behind.
         order, many = np.argsort(-areas), len(drawing.points[0]) > RASTERISED_POINTS
         style = {
