@@ -18,7 +18,9 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 def sdm(line, *more):
-    return CliRunner().invoke(main, ["sdm", *map(str, more), *line.split(), "--models", "30"])
+    return CliRunner().invoke(
+        main, ["sdm", *map(str, more), *line.split(), "--models", "30", "--null-species", "19"]
+    )
 
 
 def data_of(result):
@@ -40,7 +42,7 @@ def test_a_survey_gives_a_report_without_coordinates_or_identifiers(tmp_path):
     survey().to_csv("sites.csv", index=False)
     data = data_of(sdm("sites.csv --response eel --json --out report.html"))
     assert terms_in(data) == ["temperature", "rainfall", "slope"]
-    assert len(data["scores"]) == 4
+    assert len(data["scores"]) == 6
     assert "spatial blocks" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
@@ -159,7 +161,7 @@ def test_absences_are_no_presences_beside_a_background():
     assert data_of(sdm(f"{line} --response eel"))["presences"] == table["eel"][:300].sum()
 
 
-def test_the_map_and_the_predictions_are_of_the_better_model(landscape):
+def test_the_map_and_the_predictions_are_of_the_ensemble(landscape):
     import rasterio
 
     rows, columns = np.nonzero(abs(landscape.values["warmth"]) < 0.1)
@@ -167,9 +169,7 @@ def test_the_map_and_the_predictions_are_of_the_better_model(landscape):
     records.to_csv("records.csv", index=False)
     pd.DataFrame({"warmth": [-1, 0, 1]}).to_csv("new.csv", index=False)
     line = "records.csv --layers layers --use-layer warmth --n-background 500 --map out.tif --json"
-    assert (
-        data_of(sdm(f"{line} --predict new.csv --predictions out.csv"))["map"]["model"] == "Balanced forest"
-    )
+    assert data_of(sdm(f"{line} --predict new.csv --predictions out.csv"))["map"]["model"] == "Ensemble"
     assert (pd.read_csv("out.csv")["suitability"] > 0.5).tolist() == [False, True, False]
     with rasterio.open("out.tif") as out:
         assert (out.read(1)[rows, columns] > 0.5).mean() > 0.9

@@ -32,7 +32,7 @@ def glm(survey):
     return BaggedGLM(50).fit(*survey)
 
 
-@parametrize_with_checks([BaggedGLM(10), BaggedGLM(10, terms="quadratic")])
+@parametrize_with_checks([BaggedGLM(10), BaggedGLM(10, terms="quadratic"), BaggedGLM(10, terms="smooth")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

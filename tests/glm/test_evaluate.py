@@ -24,13 +24,14 @@ def test_scores_follow_from_models_that_never_saw_the_site():
     X, y = make_occurrences(60, 900)
     result = sdm.evaluate(X, y, n_models=30)
     predictions, scores = result.predictions, result.scores
-    assert scores["model"].tolist() == ["Ordinary GLM", "Ordinary GLM", "Bagging GLM", "Balanced forest"]
+    assert scores["model"].tolist() == ["Ordinary GLM", *result.models]
+    assert [*result.models][1:] == ["Bagging GLM", "Balanced forest", "Smooth GLM", "Ensemble"]
     assert predictions.groupby("fold")["present"].sum().tolist() == [12] * 5
     held = predictions["fold"] == 2
     refitted = BaggedGLM(30).fit(X[~held], y[~held])
     np.testing.assert_array_equal(predictions.loc[held, "Bagging GLM"], refitted.predict_proba(X[held])[:, 1])
 
-    ordinary, tuned, bagged, forest = scores.itertuples()
+    ordinary, tuned, bagged, forest, *_ = scores.itertuples()
     areas = [roc_auc_score(fold["present"], fold["Bagging GLM"]) for _, fold in predictions.groupby("fold")]
     called = predictions["Bagging GLM"] > 0.5
     assert bagged.auc == pytest.approx(np.mean(areas))
@@ -38,6 +39,8 @@ def test_scores_follow_from_models_that_never_saw_the_site():
     assert bagged.tss == pytest.approx(called[y == 1].mean() - called[y == 0].mean())
     assert ordinary.sensitivity < 0.2 < 0.5 < min(tuned.sensitivity, bagged.sensitivity)
     assert forest.auc > 0.65
+    ensemble = sdm.SpeciesEnsemble().fit(X[~held], y[~held])
+    np.testing.assert_array_equal(predictions.loc[held, "Ensemble"], ensemble.predict_proba(X[held])[:, 1])
 
 
 def test_the_best_threshold_comes_from_the_training_sites():
@@ -99,6 +102,7 @@ def test_blocks_shrink_around_clustered_presences():
     result = sdm.evaluate(X, y, **QUICK)
     assert result.settings["folds"] == 5
     assert result.settings["block_size"] < 5
+    assert "in the units of x and y, shrunk" in result.report().findings[0]
     with pytest.raises(ValueError, match="lie in one block"):
         sdm.evaluate(X, y, block_size=35, **QUICK)
 

@@ -43,7 +43,7 @@ def test_the_table_holds_the_layers_at_records_and_free_cells(landscape):
 def test_unusable_records_are_reported(landscape):
     extra = pd.DataFrame({"x": [np.nan, 5, 2_600_010], "y": [1_199_000, 5, 1_199_990]})
     records = pd.concat([landscape.records, extra, landscape.records.head(2) + 5], ignore_index=True)
-    with pytest.warns(UserWarning, match="Left out 5 .* 1 outside the layers, .* 2 in the same cell"):
+    with pytest.warns(UserWarning, match="Left out 5 .* 2 in the same cell.* 1 outside the layers"):
         sites = sdm.site_table(records, landscape.folder, n_background=10**6)
     reasons = ["without coordinates", "outside the layers", "on a cell without data"]
     assert sites.left_out["left_out"].tolist()[:3] == reasons

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from hohkit import BaggedGLM, sdm
+from hohkit._data.sites import Sites
 from surveys import survey
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -150,13 +151,27 @@ def test_blocks_are_squares_across_the_date_line():
     assert across.settings["block_size"] == pytest.approx(1, abs=0.01)
 
 
-def test_the_best_model_is_the_glm_unless_it_misses_the_pattern():
+def test_the_best_model_is_the_ensemble_and_follows_a_narrow_optimum():
     X, y, _ = survey(np.random.default_rng(0), 600, -1)
-    result = sdm.evaluate(X, y, n_models=20)
+    result = sdm.evaluate(X, y, n_models=20, forest=False)
     assert result.best_model is result.model
     result = sdm.evaluate(X, abs(X["warmth"] - 10) < 1, n_models=20)
-    assert result.best == "Balanced forest"
+    assert result.best == "Ensemble"
     assert (result.best_model.predict(X) == (abs(X["warmth"] - 10) < 1)).mean() > 0.95
+
+
+def test_a_measurement_in_whole_numbers_is_no_site_code():
+    random = np.random.default_rng(0)
+    rain = random.gamma(4, 20, 3000).clip(20, 200).round()
+    # Real layers have such steps, as neighbouring cells share a value.
+    y = random.random(3000) < random.beta(1, 4, 201)[rain.astype(int)]
+    X = pd.DataFrame({"bio13": rain, "warmth": random.normal(size=3000)})
+    assert sdm.evaluate(X, y, n_models=5, forest=False).model.term_names_ == ["bio13", "warmth"]
+
+
+def test_cells_that_cannot_be_hashed_do_not_crash_the_search_for_sites():
+    X = pd.DataFrame({"site": [[k % 5] for k in range(60)], "tags": ["a", {"b"}] * 30, "warmth": range(60)})
+    assert not Sites.of(X, np.arange(60) < 9).groups
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps the address space as Linux does")

@@ -40,6 +40,13 @@ def bagging(n_jobs):
     return hk.BaggedGLM(n_models=200, n_jobs=n_jobs).fit(X, y > 2.5).coefs_
 
 
+def species(n_jobs):
+    X, y = mixed_table(0)
+    places = np.random.default_rng(0).random((len(X), 2))
+    found = hk.sdm.evaluate(X, y > 2, coordinates=places, folds=2, n_models=20, n_null=19, n_jobs=n_jobs)
+    return np.r_[found.predictions.to_numpy(float).ravel(), found.null.areas.ravel()]
+
+
 def stability(n_jobs):
     X, y = mixed_table(0)
     hierarchy = hk.machine_hoh(X.assign(verdict=np.where(y > 1, "S", "Q")), "verdict")
@@ -75,7 +82,8 @@ def validation(n_jobs):
 
 
 @pytest.mark.parametrize(
-    "work", [associations, validation, forest, decisions, bagging, stability, effects, shapley, comparison]
+    "work",
+    [associations, validation, forest, decisions, bagging, species, stability, effects, shapley, comparison],
 )
 def test_workers_change_no_bit(client, work):
     expected = work(1)

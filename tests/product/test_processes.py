@@ -42,6 +42,9 @@ def long_call(name, n_jobs):
         "bagging": lambda: hk.BaggedGLM(n_models=100_000, terms="quadratic", n_jobs=n_jobs).fit(
             X, X[:, 1] > 1
         ),
+        "null species": lambda: hk.sdm.evaluate(
+            X[:, 2:], y, coordinates=X[:, :2], n_models=1, forest=False, n_null=9999, n_jobs=n_jobs
+        ),
         "stability": lambda: hk.machine_hoh(evidence, "verdict").stability(100_000, n_jobs=n_jobs),
     }[name]
 
@@ -49,7 +52,18 @@ def long_call(name, n_jobs):
 @posix_only
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize(
-    "name", ["independence", "blocks", "tree", "forest", "prediction", "explain", "bagging", "stability"]
+    "name",
+    [
+        "independence",
+        "blocks",
+        "tree",
+        "forest",
+        "prediction",
+        "explain",
+        "bagging",
+        "null species",
+        "stability",
+    ],
 )
 def test_ctrl_c_stops_a_long_call(name, n_jobs):
     call = long_call(name, n_jobs)

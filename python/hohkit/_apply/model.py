@@ -10,6 +10,8 @@ import pandas as pd
 
 def model_in(saved: Any) -> Any:
     """What predicts: the thing itself, the model that it explains or evaluates, or a comparison's best."""
+    if hasattr(saved, "p_spatial"):
+        return saved.best_model
     if (model := getattr(saved, "model", None)) is not None:
         return model
     if hasattr(saved, "best") and hasattr(saved, "models"):

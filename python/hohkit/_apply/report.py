@@ -1,5 +1,6 @@
 """From a saved model and a file to a report of its predictions."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,10 @@ def predicted_table(
 def predicted_map(saved: Path, layers: Path, path: Path, n_jobs: int) -> Report:
     from hohkit.sdm import predict_map
 
-    drawn = predict_map(_opened(saved, n_jobs)[0], layers, path)
+    with warnings.catch_warnings():
+        # The finding says these.
+        warnings.filterwarnings("ignore", "In these layers")
+        drawn = predict_map(_opened(saved, n_jobs)[0], layers, path)
     return Report(
         title=f"Predictions for {layers.name}",
         findings=[str(drawn)],

@@ -24,6 +24,8 @@ _PLACES |= {"point", "pond", "reach", "reef", "segment", "square", "stand", "tra
 _JOINED = re.compile(f"({'|'.join(sorted(_SITES | _PLACES))})(?:{'|'.join(sorted(_LABELS))})")
 _FEWEST_SITES, _FEWEST_PLACES, _FEWEST_UNNAMED = 3, 10, 20
 _FAR_BEYOND_CHANCE = 1e-3
+#: In the `attrs` of a frame: the columns that were read from layers, and so are no codes.
+MEASURED = "measured"
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,8 @@ class Sites:
         given = Design.of(X, len(present), groups)
         table = as_frame(X) if is_frame(X) else pd.DataFrame()
         table = table.loc[:, ~table.columns.duplicated()] if table.columns.has_duplicates else table
+        if measured := getattr(X, "attrs", {}).get(MEASURED):
+            table = table.drop(columns=list(measured), errors="ignore")
         named = [found for name in table if _names_places(name) and (found := _named_sites(table[name]))]
         codes = [found.name for found in named]
         if given.groups and given.groups.name in table:
@@ -156,11 +160,20 @@ def _fixes_a_measurement(groups: Partition, table: pd.DataFrame) -> bool:
 def _response_agrees(groups: Partition, table: pd.DataFrame, scores: np.ndarray) -> bool:
     if len(groups) < max(_FEWEST_UNNAMED, groups.sizes.mean()):
         return False
+    if table[groups.name].dtype.kind in "iuf" and _has_a_distribution(table[groups.name]):
+        return False
     # A measurement, such as a temperature in whole degrees, makes its neighbouring values agree as well.
     tests = (
         [Agreement.of, Agreement.beyond_trend] if table[groups.name].dtype.kind in "iuf" else [Agreement.of]
     )
     return all(test(scores, groups).p_value * table.shape[1] < _FAR_BEYOND_CHANCE for test in tests)
+
+
+def _has_a_distribution(values: pd.Series) -> bool:
+    """Whether neighbouring numbers are about equally common, and far ones not, as with rain in whole mm."""
+    counts = np.unique(values.dropna(), return_counts=True)[1]
+    deviations = counts - counts.mean()
+    return bool(deviations[1:] @ deviations[:-1] * len(counts) ** 0.5 > 2 * deviations @ deviations)
 
 
 def _equal_rows(X: Any, scores: np.ndarray) -> Partition | None:

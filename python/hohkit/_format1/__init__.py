@@ -18,6 +18,7 @@ _UPGRADES = {
     "Hierarchy": ("hierarchies", "hierarchy"),
     "BaggedGLM": ("species", "glm"),
     "Evaluation": ("species", "evaluation"),
+    "SuitabilityMap": ("species", "suitability_map"),
     "SiteTable": ("species", "site_table"),
 }
 # A class is found by its name among the kinds, but for these: each has this kind now, or with None opens as

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import pandas as pd
+
 from hohkit._data.design import Design
 from hohkit.sdm._evaluation.learners import BAGGED
 from hohkit.sdm._evaluation.scored import Rows, Tally
+from hohkit.sdm._evaluation.thresholds import COLUMNS
 from hohkit.sdm._glm.domain import Domain
 from hohkit.sdm._glm.draws import Draws
 from hohkit.sdm._glm.terms import TWO_VALUES
@@ -38,10 +41,15 @@ def glm(old: Fields) -> Fields:
 
 def evaluation(old: Fields) -> Fields:
     rows = Rows(old["predictions"], old["present"], old["coordinates"])
-    tally = Tally.of(rows, Design(), folded="folds" in old["settings"], has_blocks=False, n_revisited=0)
+    tally = Tally.of(rows, Design(), folded="folds" in old["settings"])
     kept = {name: old[name] for name in ("scores", "species", "notes", "settings")}
+    kept |= {"thresholds": pd.DataFrame(columns=COLUMNS), "importance": pd.DataFrame(), "null": None}
     return kept | {"models": {BAGGED: old["model"]}, "tally": tally, "rows": rows}
 
 
 def site_table(old: Fields) -> Fields:
-    return vars(SiteTable(SiteRows(**old, groups=None), (), None))
+    return vars(SiteTable(SiteRows(**old, groups=None, target_group=None), (), None, None))
+
+
+def suitability_map(old: Fields) -> Fields:
+    return old | {"cautions": [], "title": "Suitability", "has_spread": True, "records": None}

@@ -20,6 +20,7 @@ from .delimited import read_delimited
 from .errors import UnclearColumnsError, naming
 from .layout import Layout
 from .opening import decoded, unpacked
+from .shapes import SHAPE_FILES, read_shapes
 from .values import INSDC, MISSING, Conventions, as_written, trimmed
 from .workbook import WORKBOOKS, read_workbook
 
@@ -53,7 +54,7 @@ def read_table(
     text: str | int | Iterable[str | int] = (),
     strict: bool = True,
 ) -> pd.DataFrame:
-    """Read a table as people save it: CSV or TSV (also packed), a workbook, or Parquet.
+    """Read a table as people save it: CSV or TSV (also packed), a workbook, Parquet, or a GIS file of points.
 
     The options are needed only where a file is ambiguous, and the error then names the one to use.
 
@@ -61,7 +62,7 @@ def read_table(
     ----------
     path : str or path
     sheet : str, optional
-        The sheet of a workbook that has several tables.
+        The sheet of a workbook, or the layer of a GeoPackage, that has several.
     header_row : int, optional
         The row of column names, counted from 1.
     separator : str, optional
@@ -116,6 +117,9 @@ def read_leniently(path: Path, *, text: Any = (), **given: Any) -> Reading:
     """Takes the options of `read_table`."""
     options = options_of(**given)
     with naming(path):
+        if path.suffix.lower() in SHAPE_FILES:
+            points = read_shapes(path, "Point", options.sheet).as_points()
+            return settled(frame_cells(points, options.conventions), as_list(text))
         # Parquet may be a folder of parts.
         suffix, raw = (".pq", b"") if path.suffix.lower() in _PARQUET else unpacked(path)
         if suffix in _PARQUET:

@@ -9,11 +9,13 @@ import pandas as pd
 from sklearn.base import clone
 
 from hohkit._base.archive.saved import Saved
-from hohkit._base.checks import listing, require_known
+from hohkit._base.checks import listing, require_known, seed_of
 from hohkit._base.parallel import progress_bar
 from hohkit._data.columns import as_frame, as_series
+from hohkit._data.design import Partition
 from hohkit._data.pairing import require_same_order
 from hohkit._data.sites import Sites
+from hohkit.sdm._ensemble.target_group import Contrast
 from hohkit.sdm._glm import BaggedGLM
 from hohkit.sdm._glm.notes import code_notes
 from hohkit.sdm._places.coordinates import split_coordinates
@@ -67,6 +69,7 @@ def fit_species(
     species: Any,
     *,
     background: Any = None,
+    target_group: bool = False,
     coordinates: Any = "auto",
     groups: Any = None,
     response: Any = None,
@@ -85,6 +88,8 @@ def fit_species(
         With `background`: the species of each record. Columns of X that are named here are no predictors.
     background : frame or array, optional
         The predictors at background sites, which all species share.
+    target_group : bool, default False
+        With `background`: correct for where people looked, with the records of all the species.
     coordinates : "auto", None or two column names
         Columns that are no predictors. "auto" looks for names such as x and y.
     groups : values, column name, None or False
@@ -108,9 +113,10 @@ def fit_species(
         background = as_frame(background, "background")
         records = Records.of(X, background, response, groups=groups)
         messages = records.notes + ([records.sites.design.sentence()] if records.sites.design.guessed else [])
-    elif response is not None:
+    elif response is not None or target_group:
         raise ValueError(
-            "response= is for records with a background. In a survey, `species` holds the responses."
+            "response= and target_group= are for records with a background. In a survey, `species` holds the "
+            "responses."
         )
     else:
         # A code that is no predictor for one species is none for any.
@@ -124,6 +130,10 @@ def fit_species(
             table, present, units = records.with_background(
                 background, (labels == name).to_numpy(bool, na_value=False)
             )
+            if target_group:
+                known = None if units is None else Partition.of(units)
+                found = Contrast.of(table, present, known, records.table, seed_of(template.random_state))
+                table, present, units = found.X, found.present, found.groups and found.groups.codes
         else:
             surveyed = labels[name].notna().to_numpy()
             table, present = X[surveyed], presence_of(labels[name][surveyed])

@@ -118,11 +118,14 @@ KINDS = {
     "species_evaluation": "sdm._evaluation.result:Evaluation",
     "evaluation_tally": "sdm._evaluation.scored:Tally",
     "evaluation_rows": "sdm._evaluation.scored:Rows",
+    "null_species_test": "sdm._evaluation.null_species:NullTest",
     "species_analysis": "sdm._analysis.result:SpeciesAnalysis",
     "ranged_model": "sdm._maps.mapped:RangedModel",
     "species_models": "sdm._species:SpeciesModels",
     "site_table": "sdm._records.table:SiteTable",
     "site_rows": "sdm._records.table:SiteRows",
+    "projection": "sdm._projection.result:Projection",
+    "projection_files": "sdm._projection.scenarios:Files",
     "suitability_map": "sdm._maps.result:SuitabilityMap",
 }
 #: These are rows of data, so an archive refuses them unless it is to hold data.

@@ -44,6 +44,9 @@ class Ledger:
     def covers(self, file: Path) -> bool:
         if file.parent == self.hidden:
             return True
+        # An analysis may have a folder of its own, as for its maps.
+        if not self.is_folder and not self.output.suffix and file.parent.parent == self.folder:
+            file = file.parent
         return file.parent == self.folder and (self.is_folder or file.name.startswith(f"{self.output.stem}-"))
 
     def entries(

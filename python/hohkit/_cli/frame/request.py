@@ -16,6 +16,27 @@ COLUMN, ROLE = _ColumnName(), _ColumnName()
 INPUT = click.Path(exists=True, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
+
+class FileOrFolder(click.Option):
+    """An option of the type OUTPUT that may also name a folder."""
+
+    def type_cast_value(self, ctx: click.Context, value: Any) -> Path | None:
+        return None if value is None else Path(value)
+
+
+class Labelled(click.Option):
+    """A repeatable option whose values are `NAME=PATH`. The command gets each name's paths."""
+
+    def type_cast_value(self, ctx: click.Context, value: Any) -> dict[str, tuple[Any, ...]]:
+        found: dict[str, tuple[Any, ...]] = {}
+        for text in value or ():
+            name, _, path = text.partition("=")
+            if not (name and path) or Path(text).exists():
+                name, path = Path(text).stem, text
+            found[name] = (*found.get(name, ()), self.type.convert(path, self, ctx))
+        return found
+
+
 #: From the table's columns, its predictors and the command's own options: the columns that are analysed.
 Uses = Callable[[Sequence[str], Sequence[str], dict[str, Any]], Iterable[str]]
 
@@ -50,6 +71,7 @@ class Request:
     def values_of(self, kind: click.ParamType) -> list[Any]:
         """All that was given to the command's own options of one type."""
         given = [value for name, value in self.own.items() if self.types[name] is kind and value is not None]
+        given = [sum(value.values(), ()) if isinstance(value, dict) else value for value in given]
         return [item for value in given for item in (value if isinstance(value, tuple) else [value])]
 
     def inputs(self) -> list[Path]:

@@ -8,21 +8,26 @@ import pandas as pd
 from hohkit._base.archive.saved import Saved
 from hohkit._render.report import Figure, Report, Reportable, Section, Table, as_text
 from hohkit.sdm._evaluation import Evaluation
-from hohkit.sdm._evaluation.learners import BAGGED, LEARNERS
+from hohkit.sdm._evaluation.learners import LEARNERS
+from hohkit.sdm._evaluation.report import report_of
 from hohkit.sdm._maps import SuitabilityMap
+from hohkit.sdm._projection import Projection
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SpeciesAnalysis(Saved, Reportable):
-    """An evaluation, the `model` that is mapped and predicted with, and its `map`."""
+    """An `evaluation`, the `model` that is mapped and predicted with, its `map` and its `projection`."""
 
     evaluation: Evaluation
     model: Any
     model_name: str
-    scored_best: bool
     map: SuitabilityMap | None
+    projection: Projection | None
     #: The file of predictions, and its number of sites.
     predicted: tuple[str, int] | None
+    #: Sentences: which layers the scenarios chose, and how the sites were made.
+    choice: str
+    preparation: str
     notes: list[str]
     left_out: pd.DataFrame | None
 
@@ -30,33 +35,49 @@ class SpeciesAnalysis(Saved, Reportable):
         return as_text(self.report())
 
     def without_rows(self) -> Self:
-        return replace(self, evaluation=self.evaluation.without_rows(), left_out=None)
+        return replace(
+            self,
+            evaluation=self.evaluation.without_rows(),
+            map=self.map and self.map.without_rows(),
+            projection=self.projection and self.projection.without_rows(),
+            left_out=None,
+        )
+
+    def methods(self) -> str:
+        """A paragraph for a paper."""
+        parts = self.preparation, self.evaluation.methods(), self.projection and self.projection.methods()
+        return " ".join(part for part in parts if isinstance(part, str) and part)
 
     def report(self) -> Report:
-        report, name = self.evaluation.report(), self.model_name
-        findings, sections, values = [*report.findings], [*report.sections], {**report.values}
+        report, name = report_of(self.evaluation, self.model_name, self.methods()), self.model_name
+        sections, values, cautions = [*report.sections], {**report.values}, []
         if self.left_out is not None:
             formats = dict.fromkeys(self.left_out.select_dtypes(float), ".12g")
             sections.append(
                 Section("Records left out", [Table(self.left_out, key="left_out", formats=formats)])
             )
-        whose, remark = f"the {LEARNERS[name].called}'s suitability", ""
-        if name in self.evaluation.models and not self.evaluation.beats_guessing(name):
-            remark = " Do not rely on it."
-        elif self.scored_best and name != BAGGED:
-            remark = " That model scored best; map_model= chooses another."
+        whose, written = f"the {LEARNERS[name].called}'s suitability", []
         if self.predicted:
-            findings.append(f"{self.predicted[0]} holds {whose} for {self.predicted[1]:,} sites.{remark}")
+            written.append(f"{self.predicted[0]} holds {whose} for {self.predicted[1]:,} sites.")
         if drawn := self.map:
-            findings.append(f"{drawn.path} holds {whose} for {drawn.n_cells:,} cells.{remark}")
-            if drawn.n_outside:
-                worst = max(drawn.outside_by_layer, key=drawn.outside_by_layer.__getitem__)
-                findings[-1] += (
-                    f" Its third band marks {drawn.n_outside:,} outside the training range, most often "
-                    f"in {worst!r}."
-                )
-            sections.insert(0, Section("Suitability", [Figure(drawn.plot)]))
+            written.append(
+                f"{drawn.path} holds {whose} for {drawn.n_cells:,} cells. {drawn.outside_text()}".strip()
+            )
             values["map"] = {"cells": drawn.n_cells, "outside_range": drawn.n_outside, "model": name}
+            maps, cautions = [Section("Suitability", [Figure(drawn.plot)])], drawn.cautions
+            if self.projection:
+                projected, cautions = self.projection.report(), self.projection.cautions
+                written += self.projection.findings()
+                maps, values = [*projected.sections], values | {**projected.values}
+            # The first table is the one that a CSV file gets, and that stays the scores.
+            areas = [section for section in maps if section.title == "Areas"]
+            sections = [*maps[: len(maps) - len(areas)], sections[0], *areas, *sections[1:]]
+        verdict = 1 + bool(self.evaluation.null and self.evaluation.is_above_chance(name))
+        lead, rest = report.findings[:verdict], report.findings[verdict:]
         return replace(
-            report, findings=findings, notes=[*report.notes, *self.notes], sections=sections, values=values
+            report,
+            findings=list(filter(None, [*cautions, *lead, *written, self.choice, *rest])),
+            notes=[*report.notes, *self.notes],
+            sections=sections,
+            values=values,
         )

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,11 @@ import pandas as pd
 from hohkit._base.checks import listing, require_known
 from hohkit._data.design import Design, Partition
 from hohkit._data.sites import Sites
-from hohkit.sdm._places.coordinates import coordinate_pairs, split_coordinates
+from hohkit.sdm._layers.stack import layer_names
+from hohkit.sdm._places.coordinates import at_null_island, coordinate_pairs, is_longitude, split_coordinates
 from hohkit.sdm._records import SiteTable, site_table
 from hohkit.sdm._records.absences import is_named_for_it
+from hohkit.sdm._records.downloads import FIELDS
 from hohkit.sdm._records.presence import presence_of
 from hohkit.sdm._records.tables import Records
 
@@ -28,6 +31,7 @@ class Training:
     has_background: bool
     #: Where the predictors came from layers.
     table: SiteTable | None = None
+    target_group: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +47,57 @@ class Source:
     coordinates: Any
     groups: Any
     background: pd.DataFrame | None
+    target_group: pd.DataFrame | None
     layers: Any
     #: Further arguments of `site_table`.
     reading: dict[str, Any]
+    #: Those that are for the training sites alone.
+    bias: dict[str, Any]
 
     @property
     def is_survey(self) -> bool:
         return self.response is not None and self.response is not False
 
+    @property
+    def axes(self) -> Any:
+        found = next(iter(coordinate_pairs(self.table.columns)), None)
+        return found if isinstance(self.coordinates, str) else self.coordinates
+
+    @cached_property
+    def is_on_layers(self) -> bool:
+        """Whether the predictors come from the layers, which may otherwise serve only for the map."""
+        if not self.layers or self.background is None:
+            return bool(self.layers and (self.axes or not self.is_survey))
+        shared = [
+            name for name in self.predictors if name in self.background and name not in (self.axes or ())
+        ]
+        return bool(self.axes) and not layer_names(self.layers, shared)
+
     def training(self) -> Training:
-        table, pairs = self.table, coordinate_pairs(self.table.columns)
-        axes = next(iter(pairs), None) if isinstance(self.coordinates, str) else self.coordinates
+        table, pairs, axes = self.table, coordinate_pairs(self.table.columns), self.axes
         # Identifiers and excluded columns are no predictors, but they may still name the sites.
         ignored = [name for name in table if name not in (*self.predictors, *(axes or ()))]
-        if self.layers and self.background is None and (axes or not self.is_survey):
+        if self.is_on_layers:
             return self._on_layers(ignored)
+        for argument, given in self.bias.items():
+            if given is not None:
+                raise ValueError(f"{argument}= needs coordinates, and layers= that give the predictors.")
+        if (
+            axes
+            and axes[0] in table
+            and is_longitude(axes[0])
+            and (unknown := at_null_island(table[[*axes]])).any()
+        ):
+            note(f"Left out {unknown.sum():,} of {len(table):,} records at (0, 0).")
+            groups = (
+                self.groups[~unknown]
+                if np.ndim(self.groups) == 1 and len(self.groups) == len(table)
+                else self.groups
+            )
+            return replace(self, table=table[~unknown], groups=groups).training()
+        if self.background is None and not self.is_survey:
+            # A target group alone is its own background.
+            return replace(self, background=self.target_group).training()
 
         if barred := list(dict.fromkeys(name for pair in [*pairs, axes or ()] for name in pair)):
             note(f"Coordinates, and so no predictors: {listing(barred)}.")
@@ -75,7 +115,7 @@ class Source:
         for name in self.categorical:
             require_known(name, X.columns, "predictor")
         X = X.astype(dict.fromkeys(self.categorical, "category"))
-        return Training(X, present, coordinates, units, self.background is not None)
+        return Training(X, present, coordinates, units, self.background is not None, None, self.target_group)
 
     def test_sites(
         self, table: pd.DataFrame, response: Any, training: Training
@@ -97,15 +137,24 @@ class Source:
     def _on_layers(self, ignored: list[Hashable]) -> Training:
         codes = Sites.of(self.table, np.ones(len(self.table), bool), self.groups, by_name=True).codes
         unused = [
-            name for name in ignored if name not in (self.response, *codes) and not is_named_for_it(name)
+            name
+            for name in ignored
+            if name not in (self.response, *codes, *FIELDS) and not is_named_for_it(name)
         ]
-        sites = self._read_layers(self.table.drop(columns=unused), self.response, self.groups)
+        further = {"target_group": self.target_group, "background": self.background, **self.bias}
+        sites = self._read_layers(self.table.drop(columns=unused), self.response, self.groups, **further)
         units = self._as_units(sites.groups)
         return Training(
-            sites.X, sites.y.to_numpy(bool), sites.coordinates, units, bool(sites.has_background), sites
+            sites.X,
+            sites.y.to_numpy(bool),
+            sites.coordinates,
+            units,
+            bool(sites.has_background),
+            sites,
+            sites.target_group,
         )
 
-    def _read_layers(self, records: pd.DataFrame, response: Any, groups: Any) -> SiteTable:
+    def _read_layers(self, records: pd.DataFrame, response: Any, groups: Any, **further: Any) -> SiteTable:
         return site_table(
             records,
             self.layers,
@@ -115,6 +164,7 @@ class Source:
             groups=groups,
             categorical=self.categorical,
             **self.reading,
+            **further,
         )
 
     def _with_background(

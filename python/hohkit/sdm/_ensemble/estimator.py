@@ -14,6 +14,7 @@ from hohkit._base.checks import require_choice, seed_of
 from hohkit._base.files import PathLike
 from hohkit._data.columns import Columns
 from hohkit._data.estimator import TableClassifier, TableEstimator
+from hohkit.sdm._glm import BaggedGLM
 from hohkit.sdm._glm.domain import Domain
 from hohkit.sdm._glm.summaries import curve_table
 from hohkit.sdm._glm.survey import Survey
@@ -101,6 +102,9 @@ class SpeciesEnsemble(TableClassifier, TableEstimator):
     def joining(self, members: dict[str, Any], domain: Domain, transects: Transects | None) -> Self:
         """Takes learners that were fitted to ones and zeros, with a description of their sites."""
         self.members_, self.domain_, self.transects_ = members, domain, transects
+        for member in members.values():
+            if isinstance(member, BaggedGLM) and transects:
+                member.transects_ = transects
         self.notes_ = transects.notes(domain.schema.names) if transects else []
         self.classes_, self._presence = np.arange(2), 1
         self._remember(domain.schema)

@@ -1,34 +1,32 @@
-"""Scores the ordinary GLM, the Bagging GLM and the balanced forest on held-out sites."""
+"""Scores every learner on held-out sites."""
 
-from collections import defaultdict
 from collections.abc import Collection, Hashable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.utils import _safe_indexing
 
-from hohkit._base.checks import listing, require_integer, require_number, seed_of
-from hohkit._base.parallel import progress_bar
-from hohkit._data.columns import Columns
+from hohkit._base.checks import require_choice, require_integer, require_number, seed_of
 from hohkit._data.design import Design, Partition
 from hohkit._data.pairing import require_same_order
 from hohkit._data.sites import Sites
 from hohkit.sdm._glm import BaggedGLM
-from hohkit.sdm._glm.domain import without_unused_levels
-from hohkit.sdm._glm.notes import code_notes
-from hohkit.sdm._places.coordinates import are_compact, split_coordinates
-from hohkit.sdm._records.presence import presence_of
-from hohkit.sdm._records.tables import restating_columns
+from hohkit.sdm._places.coordinates import length_text, split_coordinates
+from hohkit.sdm._records.presence import has_background, presence_of
 
 from .folds import Blocks, spatial_folds, stratified_folds, units_of_rarer_class
-from .learners import BAGGED, FOREST, LEARNERS, Learner
+from .held_out import HeldOut, predictor_sets
+from .learners import BAGGED, GLMS, LEARNERS, fit_all, predict_all
+from .null_species import FEWEST_NULL_SPECIES, MOST_NULL_SPECIES, NullTest
 from .result import Evaluation
+from .sample import Sample
 from .scored import Rows, Tally
-from .scores import best_threshold, score_table
+from .scores import score_table
+from .thresholds import threshold_table
 
+#: Enough for a threshold.
+_FEW_MODELS = 200
 _MOST_FOLDS = 100
 _MOST_NAMED = 8
 
@@ -38,6 +36,8 @@ def evaluate(
     y: Any,
     *,
     coordinates: Any = "auto",
+    target_group: Any = None,
+    background: bool | None = None,
     groups: Any = None,
     keep: Collection[Hashable] = (),
     folds: int = 5,
@@ -49,11 +49,12 @@ def evaluate(
     ratio: float | None = 1.0,
     terms: str = "linear",
     forest: bool = True,
+    n_null: int = 99,
     random_state: Any = 0,
     n_jobs: int | None = -1,
     progress: bool = True,
 ) -> Evaluation:
-    """Set the ordinary GLM, the Bagging GLM and the balanced conditional forest side by side.
+    """Set the GLMs, the balanced forest and the ensemble side by side, and test them against null species.
 
     Every score comes from sites that the model was not fitted to, and no threshold is chosen on them.
 
@@ -66,6 +67,11 @@ def evaluate(
     coordinates : "auto", None, two column names, or a table with two columns
         East, then north. They are never predictors. "auto" looks in X for names such as x and y, or
         longitude and latitude.
+    target_group : frame or array, optional
+        As for `SpeciesEnsemble.fit`, with coordinates if X has any. All learners are fitted to it and
+        scored against it.
+    background : bool, optional
+        Whether the zeros are background sites, and not absences. The response of a `SiteTable` says so.
     groups : values, column name, None or False
         The site of each row, where sites were visited more than once. A site is held out whole, and counts
         once in errors and intervals. None looks in X for a repeated site code, and False says that the rows
@@ -87,7 +93,9 @@ def evaluate(
     n_models, ratio, terms
         As for `BaggedGLM`. The ordinary GLM has the same terms.
     forest : bool, default True
-        Whether to include the forest.
+        Whether to include the forest, the smooth GLM and their ensemble.
+    n_null : int, default 99
+        Null species for `p_spatial`, from 19 to 9,999, where there are coordinates. 0 leaves the test out.
     random_state, n_jobs, progress
         As for `BaggedGLM`.
 
@@ -107,73 +115,111 @@ def evaluate(
         )
     if block_size and (places is None or not spatial or test is not None):
         raise ValueError("block_size is for spatial folds, which need coordinates and no test sites.")
-    X, design, notes = _predictors(X, present, places, groups, [keep] if isinstance(keep, str) else keep)
+    require_choice("background", background, (None, True, False))
+    if require_integer("n_null", n_null, 0, MOST_NULL_SPECIES):
+        require_integer("n_null", n_null, FEWEST_NULL_SPECIES)
+    background = has_background(y) if background is None else background
+    sample = land = Sample.of(X, present, places, groups, [keep] if isinstance(keep, str) else keep)
+    if target_group is not None:
+        if background is False:
+            raise ValueError("A target group stands in for background sites, but these sites have absences.")
+        sample, background = land.against(target_group, seed), True
 
     blocks = None
     if places is not None and spatial and (test is None or places.notna().all(axis=None)):
-        blocks = Blocks.of(present, places, design.groups, folds, block_size)
-    elif places is not None and groups is not False and not design.groups:
-        design = _repeated_places(places)
-    units = blocks.partition if blocks else design.groups
-    settings = {"n_models": n_models, "ratio": ratio, "terms": terms, "seed": seed}
-    settings["groups"] = design.settings()["groups"]
+        blocks = Blocks.of(sample.present, sample.places, sample.design.groups, folds, block_size)
+    elif groups is not False:
+        sample = sample.by_place()
+    design, units = sample.design, blocks.partition if blocks else sample.design.groups
     if test is not None:
         require_same_order(test[0], test[1], "the test's y")
         truth = presence_of(test[1], positive, np.shape(test[0])[0])
-    elif blocks and units_of_rarer_class(present, None) > 1:
-        numbers = spatial_folds(present, blocks, folds, seed)
-    else:
-        numbers = stratified_folds(present, design.groups, folds, seed)
+    numbers = _folds(sample, blocks, folds, seed, required=test is None)
 
-    model = BaggedGLM(n_models, ratio, terms, random_state=seed, n_jobs=n_jobs, progress=progress)
-    model.fit_columns(without_unused_levels(Columns.of(X), X), present, units)
-    learners = [learner for learner in LEARNERS.values() if forest or learner.name != FOREST]
-    models = {
-        learner.name: model if learner.name == BAGGED else learner.fit(model, X, present, design.groups)
-        for learner in learners
-    }
-    notes += [*model.notes_, *_gap_notes(X, "sites")]
+    glm = {"n_models": n_models, "ratio": ratio, "terms": terms}
+    settings = glm | {"seed": seed, "groups": design.settings()["groups"]}
+    running = {"random_state": seed, "n_jobs": n_jobs, "progress": progress}
+    sites = replace(sample.fitting(running), described=True, units=units)
+    models = fit_all(LEARNERS if forest else GLMS, sites, glm)
+    balanced = [name for name in models if LEARNERS[name].balanced]
+    sets = predictor_sets(models[BAGGED].transects_.correlated, len(sites.columns.names))
+    notes = [*sample.notes, *models[BAGGED].notes_, *_gap_notes(sample.X, "sites")]
     if test is None:
-        predictions, thresholds = _cross_validated(learners, model, X, present, design.groups, numbers)
+        assert numbers is not None
+        held = HeldOut.in_folds([*models], glm, sample, numbers, sets, running)
         settings |= {"folds": int(numbers.max()) + 1, "block_size": blocks.size if blocks else None}
-        if settings["folds"] != folds:
-            notes.append(
-                f"The rarer class has sites or blocks for only {settings['folds']} folds, not {folds}."
-            )
+        notes += _fold_notes(int(numbers.max()) + 1, folds, blocks, places)
+        folded = held.predictions
     else:
-        scores, best = _held_out(models, X, present, test[0])
-        predictions = pd.DataFrame({"fold": 0, "present": truth, **scores})
-        thresholds = {name: [threshold] for name, threshold in best.items()}
+        held = HeldOut.on_test(models, sites, test[0], truth, sets)
         units = None if groups is False else _test_units(test[0], truth, design)
-        notes += _gap_notes(test[0], "test sites", model)
-    scored = X if test is None else test[0]
-    predictions.index = scored.index if isinstance(scored, pd.DataFrame) else predictions.index
-    rows, revisited = (
-        Rows(predictions, present, places),
-        _revisited(test[0], places, design.groups) if test else 0,
+        notes += _gap_notes(test[0], "test sites", models[BAGGED])
+        if numbers is None:
+            folded = pd.DataFrame(
+                {"fold": 0, "present": sample.present, **predict_all(models, sites.columns)}
+            )
+        else:
+            few = glm | {"n_models": min(n_models, _FEW_MODELS)}
+            folded = HeldOut.in_folds(balanced, few, sample, numbers, [], running).predictions
+    null = None
+    if places is not None and numbers is not None and n_null:
+        null = NullTest.of(sample, sites.columns, land, numbers, n_null, running)
+    if places is not None and null is None:
+        notes.append("There was no test against null species, so a mere cluster of records may score well.")
+
+    scored = sample.X if test is None else test[0]
+    predictions = (
+        held.predictions.set_axis(scored.index) if isinstance(scored, pd.DataFrame) else held.predictions
     )
-    table = score_table(predictions, thresholds, units)
-    tally = Tally.of(rows, design, folded=test is None, has_blocks=blocks is not None, n_revisited=revisited)
-    return Evaluation(table, models, name, notes, settings, tally, rows)
+    rows = Rows(predictions, sample.present, sample.places)
+    tally = replace(
+        Tally.of(rows, design, folded=test is None),
+        block_side=_side_text(blocks, places),
+        n_revisited=_revisited(test[0], places, design.groups) if test else 0,
+        has_background=background,
+        n_target=sample.n_target,
+    )
+    return Evaluation(
+        score_table(predictions, held.tuned, units, bool(background) and test is None),
+        models,
+        name,
+        notes,
+        settings,
+        tally,
+        rows,
+        threshold_table(folded, None if test is None else predictions, balanced),
+        held.importance(sites.columns.names, sets),
+        null,
+    )
 
 
-def _predictors(
-    X: Any, present: np.ndarray, places: pd.DataFrame | None, groups: Any, keep: Collection[Hashable]
-) -> tuple[Any, Design, list[str]]:
-    """X without its site codes and whatever restates the response, the units, and notes on both."""
-    sites = Sites.of(X, present, groups, keep)
-    X, design = sites.predictors(X), sites.design
-    if design.guessed and design.groups and places is not None and not are_compact(design.groups, places):
-        design = Design()
-    notes = [*design.notes(), *code_notes(design, sites.codes)]
-    if isinstance(X, pd.DataFrame) and (
-        leaks := [name for name in restating_columns(X, present) if name not in keep]
+def _folds(sample: Sample, blocks: Blocks | None, count: int, seed: int, required: bool) -> np.ndarray | None:
+    if (
+        not required
+        and units_of_rarer_class(sample.present, blocks.partition if blocks else sample.design.groups) < 2
     ):
-        X = X.drop(columns=leaks)
-        notes.append(f"Left out, as they restate the response: {listing(leaks)}. keep= brings a column back.")
-    if isinstance(X, pd.DataFrame) and X.columns.empty and notes:
-        raise ValueError(f"No column is left to serve as a predictor. {' '.join(notes)}")
-    return X, design, notes
+        return None
+    if blocks and units_of_rarer_class(sample.present, None) > 1:
+        return spatial_folds(sample.present, blocks, count, seed)
+    return stratified_folds(sample.present, sample.design.groups, count, seed)
+
+
+def _side_text(blocks: Blocks | None, places: pd.DataFrame | None) -> str:
+    if not blocks:
+        return ""
+    return length_text(blocks.size, places) + (", shrunk to fit the records" if blocks.shrunk_from else "")
+
+
+def _fold_notes(count: int, wanted: int, blocks: Blocks | None, places: pd.DataFrame | None) -> list[str]:
+    notes = []
+    if blocks and blocks.shrunk_from:
+        notes.append(
+            f"The records lie in too few blocks of side {length_text(blocks.shrunk_from, places)}, so the "
+            "blocks were shrunk. Held-out sites are then near the training sites, which flatters the scores."
+        )
+    if count != wanted:
+        notes.append(f"The rarer class has sites or blocks for only {count} folds, not {wanted}.")
+    return notes
 
 
 def _test_units(X: Any, present: np.ndarray, design: Design) -> Partition | None:
@@ -191,60 +237,6 @@ def _revisited(X: Any, places: pd.DataFrame | None, groups: Partition | None) ->
         new = X[places.columns].apply(pd.to_numeric, errors="coerce").dropna()
         return int(pd.MultiIndex.from_frame(new).isin(pd.MultiIndex.from_frame(places)).sum())
     return int(X[groups.name].isin(groups.labels).sum()) if groups and groups.name in X else 0
-
-
-def _repeated_places(places: pd.DataFrame) -> Design:
-    """Rows with the same coordinates are one site."""
-    east, north = places.to_numpy().T
-    # A row without coordinates gets a place of its own.
-    points = np.where(np.isnan(east + north), np.inf + 1j * np.arange(len(east)), east + 1j * north)
-    groups = replace(Partition.of(pd.Series(points, name="coordinates")), columns=())
-    return Design(groups, guessed=("groups",)) if groups.repeats else Design()
-
-
-def _cross_validated(
-    learners: list[Learner],
-    like: BaggedGLM,
-    X: Any,
-    present: np.ndarray,
-    groups: Partition | None,
-    folds: np.ndarray,
-) -> tuple[pd.DataFrame, dict[str, list[float]]]:
-    X = _with_categories(X) if isinstance(X, pd.DataFrame) else X.tocsr() if hasattr(X, "tocsr") else X
-    scores, thresholds = {learner.name: np.empty(len(present)) for learner in learners}, defaultdict(list)
-    quiet, count = clone(like).set_params(progress=False), folds.max() + 1
-    with progress_bar(like.progress, "Folds", count) as report:
-        for fold in range(count):
-            held, kept = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
-            if present[kept].all() or not present[kept].any():
-                raise ValueError(
-                    "One fold holds all of a class. Choose a smaller block_size=, or fewer folds."
-                )
-            known = _safe_indexing(X, kept), present[kept]
-            models = {each.name: each.fit(quiet, *known, groups and groups.take(kept)) for each in learners}
-            found, best = _held_out(models, *known, _safe_indexing(X, held))
-            for name, values in found.items():
-                scores[name][held] = values
-            for name, threshold in best.items():
-                thresholds[name].append(threshold)
-            if report:
-                report(fold + 1)
-    return pd.DataFrame({"fold": folds, "present": present, **scores}), thresholds
-
-
-def _held_out(
-    models: dict[str, Any], X: Any, present: np.ndarray, new: Any
-) -> tuple[dict[str, np.ndarray], dict[str, float]]:
-    """Each model's predictions for the new sites, and the best threshold on the old where it needs one."""
-    scores = {name: model.predict_proba(new)[:, 1] for name, model in models.items()}
-    unbalanced = (name for name in models if not LEARNERS[name].balanced)
-    return scores, {name: best_threshold(present, models[name].predict_proba(X)[:, 1]) for name in unbalanced}
-
-
-def _with_categories(X: pd.DataFrame) -> pd.DataFrame:
-    """A column of text keeps its type even in a fold that has none of its values."""
-    text = [name for name, values in X.items() if pd.api.types.infer_dtype(values) == "string"]
-    return X.astype(dict.fromkeys(text, "category")) if text else X
 
 
 def _gap_notes(X: Any, what: str, model: BaggedGLM | None = None) -> list[str]:

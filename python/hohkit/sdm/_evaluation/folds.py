@@ -20,6 +20,8 @@ class Blocks:
 
     partition: Partition
     size: float
+    #: The side that they would have had, if they had to shrink.
+    shrunk_from: float | None
 
     @classmethod
     def of(
@@ -41,11 +43,12 @@ class Blocks:
         offsets = places - places.min(axis=0)
         # Up to the next number with three digits, so that sides read well and no site lies on the far edge.
         extent = float(Context(3).next_plus(Decimal(offsets.max() or 1)))
-        for side in [size] if size else [float(f"{extent / count:.6g}") for count in _BLOCKS_A_SIDE]:
+        sides = [size] if size else [float(f"{extent / count:.6g}") for count in _BLOCKS_A_SIDE]
+        for side in sides:
             partition = Partition.of(pd.Series(np.floor(offsets / side) @ np.array([1, 1j]), name="block"))
             if units_of_rarer_class(present, partition) >= n_folds:
                 break
-        return cls(partition, side)
+        return cls(partition, side, sides[0] if side < sides[0] else None)
 
 
 def units_of_rarer_class(present: np.ndarray, units: Partition | None) -> int:

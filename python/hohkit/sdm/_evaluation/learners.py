@@ -1,71 +1,77 @@
 """The models that an evaluation fits, scores, draws and maps."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import clone
 
 from hohkit._data.columns import Columns
-from hohkit._data.design import Partition
-from hohkit.sdm._glm import BaggedGLM
-from hohkit.sdm._glm.domain import without_unused_levels
+from hohkit.sdm._ensemble import SpeciesEnsemble
+from hohkit.sdm._ensemble.members import FOREST, SMOOTH, Fitting, balanced_forest, smooth_glm
+from hohkit.sdm._glm.domain import Domain
 
-ORDINARY, BAGGED, FOREST = "Ordinary GLM", "Bagging GLM", "Balanced forest"
+ORDINARY, BAGGED, ENSEMBLE = "Ordinary GLM", "Bagging GLM", "Ensemble"
 
-#: A later learner is mapped if its AUC is higher by this, or by two standard errors.
-_WORTH_A_CHANGE = 0.01
+Models = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Learner:
     name: str
-    #: Its name within a sentence.
+    #: Its name within a sentence, and as the value of an argument.
     called: str
-    #: An unfitted model, with the settings of a `BaggedGLM`.
-    build: Callable[[BaggedGLM], Any]
+    word: str
+    #: From the sites, the settings of the Bagging GLM, and the learners before it.
+    fit: Callable[[Fitting, dict[str, Any], Models], Any]
     #: Whether 0.5 means even odds. If not, it is also scored at its best threshold, and is never mapped.
     balanced: bool = True
 
-    def fit(self, like: BaggedGLM, X: Any, present: np.ndarray, groups: Partition | None = None) -> Any:
-        """A model to predict with, which need have no intervals."""
-        model = self.build(like)
-        if isinstance(model, BaggedGLM):
-            columns = without_unused_levels(Columns.of(X), X)
-            return model.fit_columns(columns, present, None, intervals=False)
-        return model.fit(X, present.astype(int), groups=groups.codes if groups else False)
+
+def _ordinary(sites: Fitting, settings: dict[str, Any], _: Models) -> Any:
+    return sites.glm(**settings | {"n_models": 1, "ratio": None})
 
 
-def _balanced_forest(like: BaggedGLM) -> Any:
-    from hohkit._trees.forest import ConditionalForestClassifier
-
-    return ConditionalForestClassifier(
-        balanced=True, random_state=like.random_state, n_jobs=like.n_jobs, progress=like.progress
-    )
+def _ensemble(sites: Fitting, _: dict[str, Any], earlier: Models) -> Any:
+    members = {name: earlier[name] for name in (FOREST, SMOOTH)}
+    transects = earlier[SMOOTH].transects_ if sites.described else None
+    return SpeciesEnsemble(**sites.running).joining(members, Domain.of(sites.columns), transects)
 
 
-#: The simpler come first.
 LEARNERS = {
     learner.name: learner
     for learner in (
-        Learner(ORDINARY, "ordinary GLM", lambda like: clone(like).set_params(n_models=1, ratio=None), False),
-        Learner(BAGGED, "Bagging GLM", clone),
-        Learner(FOREST, "balanced forest", _balanced_forest),
+        Learner(ORDINARY, "ordinary GLM", "", _ordinary, balanced=False),
+        Learner(BAGGED, "Bagging GLM", "glm", lambda sites, settings, _: sites.glm(**settings)),
+        Learner(FOREST, "balanced forest", "forest", lambda sites, *_: balanced_forest(sites)),
+        Learner(SMOOTH, "smooth GLM", "smooth", lambda sites, *_: smooth_glm(sites)),
+        Learner(ENSEMBLE, "ensemble", "ensemble", _ensemble),
     )
 }
+#: Those that Osawa et al. compare.
+GLMS = ORDINARY, BAGGED
+#: The learners that can be mapped, by their word.
+MAPPED = {learner.word: name for name, learner in LEARNERS.items() if learner.balanced}
 
 
-def best_learner(scores: pd.DataFrame) -> str:
-    """The simplest balanced learner that no later one beats."""
-    best, *others = (row for row in scores.itertuples() if LEARNERS[row.model].balanced)
-    for row in others:
-        if row.auc - best.auc > _WORTH_A_CHANGE or is_clearly_higher(row, best):
-            best = row
-    return best.model
+def fit_all(names: Iterable[str], sites: Fitting, settings: dict[str, Any]) -> Models:
+    models: Models = {}
+    for name in names:
+        models[name] = LEARNERS[name].fit(sites, settings, models)
+    return models
 
 
-def is_clearly_higher(first: Any, second: Any) -> bool:
-    """For two rows of the table of scores."""
-    return bool(first.auc - second.auc > 2 * np.hypot(first.auc_standard_error, second.auc_standard_error))
+def predict_all(models: Models, columns: Columns) -> dict[str, np.ndarray]:
+    """An ensemble's learners come before it, and are asked only once."""
+    found: dict[str, np.ndarray] = {}
+    for name, model in models.items():
+        if isinstance(model, SpeciesEnsemble):
+            found[name] = np.mean([found[member] for member in model.members_], axis=0)
+        else:
+            found[name] = model.predict_proba(columns)[:, 1]
+    return found
+
+
+def best_of(names: Iterable[str]) -> str:
+    """The one to map. A few folds cannot choose among learners, and their mean is seldom much the worse."""
+    return ENSEMBLE if ENSEMBLE in names else BAGGED

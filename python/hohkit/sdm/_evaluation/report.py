@@ -1,13 +1,14 @@
 """The report of an evaluation."""
 
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from hohkit._render.report import Figure, Report, Section, Table
 
-from .learners import BAGGED, LEARNERS, ORDINARY, is_clearly_higher
-from .scored import CLEAR_ERRORS, Scored
-from .scores import BEST, FIXED
+from .findings import findings_of
+from .learners import BAGGED, LEARNERS
+from .methods import methods_of
+from .scored import Scored
 
 if TYPE_CHECKING:
     from hohkit._render.figures import Picture
@@ -23,9 +24,11 @@ _SCORE_HEADINGS = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "tss": "TSS",
+    "boyce": "Boyce",
+    "rule": "Rule",
 }
 _SCORE_FORMATS = dict.fromkeys(["auc", "auc_standard_error", "threshold"], ".3f") | dict.fromkeys(
-    ["sensitivity", "specificity", "tss"], ".2f"
+    ["sensitivity", "specificity", "tss", "boyce"], ".2f"
 )
 _TERM_HEADINGS = {
     "term": "Term",
@@ -36,58 +39,111 @@ _TERM_HEADINGS = {
     "left_out": "Left out",
 }
 _SCORES_EXPLAINED = (
-    "AUC is the chance that a presence is ranked above an absence: 0.5 is guessing. A site is called a "
+    "AUC is the chance that a presence is ranked above another site: 0.5 is guessing. A site is called a "
     "presence if its score is above the threshold. Sensitivity is the share of presences so found, "
-    "specificity the share of absences rightly rejected, and the true skill statistic (TSS) their sum less 1."
+    "specificity the share of other sites that are rejected, and the true skill statistic (TSS) their sum "
+    "less 1. The Boyce index, from −1 to 1, says how steadily presences grow denser as suitability rises."
 )
-_THRESHOLDS_EXPLAINED = (
+_NULL_EXPLAINED = (
+    "Almost any cluster of records can be told from its surroundings by layers that vary smoothly, whether "
+    "or not they matter to the species. Each null species has the same pattern of records, turned and moved "
+    "to another part of the study area. One quick, smooth GLM is cross-validated for each, and for the "
+    "species. The p-value counts those that are predicted as well, overall and within regions of the map."
+)
+_RULES_EXPLAINED = (
+    "The rule tss takes the threshold with the highest true skill statistic, and the rule omission the one "
+    "that leaves out a tenth of the presences. Both come from cross-validation. No rate is of the sites that "
+    "chose its threshold."
+)
+_IMPORTANCE_EXPLAINED = (
+    "How much held-out AUC is lost when a predictor is shuffled. Correlated predictors are shuffled "
+    "together, since each could stand in for the others. Importance is no proof of a cause."
+)
+_CURVES_EXPLAINED = (
+    "Predictors that are collinear with the one shown move along as they do among the sites. The others are "
+    "held at a typical presence."
+)
+_ORDINARY_EXPLAINED = (
     "Balanced draws put even odds at 0.5, but the ordinary GLM seldom reaches 0.5 for a rare species. Much "
     "of the difference is only that, so the ordinary GLM is also shown at the threshold with the best TSS "
     "on its own training sites."
 )
 _INTERVALS_EXPLAINED = (
-    "The 95% intervals count the sampling of presences and absences alike, with each {} as one unit. Each "
+    "The 95% intervals count the sampling of presences and other sites alike, with each {} as one unit. Each "
     "holds on its own: among twenty predictors without an effect, expect one to exclude zero."
 )
 
 
-def report_of(scored: Scored) -> Report:
-    scores = Table(scored.scores, key="scores", printed=4, headings=_SCORE_HEADINGS, formats=_SCORE_FORMATS)
-    roc = Figure(partial(_roc, scored), "ROC curves", caption="Dots mark the thresholds in the table.")
-    sections = [
-        Section("Accuracy on held-out sites", [scores, _SCORES_EXPLAINED, _THRESHOLDS_EXPLAINED, roc])
-    ]
+def report_of(scored: Scored, name: str | None = None, methods: str | None = None) -> Report:
+    """The model of this name, or the best, leads."""
+    tally, notes = scored.tally, list(scored.notes)
+    if tally.n_rarer < _FEW_PRESENCES:
+        notes.insert(0, f"The rarer class has only {tally.n_rarer} sites, so every score is uncertain.")
+    sections = [_accuracy(scored), _null_species(scored), _thresholds(scored), _importance(scored)]
     if scored.rows and scored.rows.coordinates is not None:
-        sections.append(Section("Sites", [Figure(partial(_sites, scored))]))
-    notes = list(scored.notes)
-    if (rarer := scored.tally.n_rarer) < _FEW_PRESENCES:
-        notes.insert(0, f"The rarer class has only {rarer} sites, so every score is uncertain.")
+        sections.append(Section("Sites", [Figure(_drawn("plot_sites", scored))]))
+    sections += [_predictors(scored), Section("Methods", [methods := methods or methods_of(scored)])]
     return Report(
         title=f"Where {scored.species or 'the species'} occurs",
-        findings=findings_of(scored),
+        findings=findings_of(scored, name),
         notes=notes,
-        sections=[*sections, _predictors(scored)],
-        settings={name: value for name, value in scored.settings.items() if value is not None},
+        sections=list(filter(None, sections)),
+        settings={key: value for key, value in scored.settings.items() if value is not None},
         values={
-            "presences": scored.tally.n_presences,
-            "absences": scored.tally.n_others,
+            "presences": tally.n_presences,
+            "absences": tally.n_others,
+            "has_background": tally.has_background,
             "best_model": scored.best,
+            "p_spatial": scored.p_spatial,
+            "methods": methods,
         },
         p_value=scored.p_value,
     )
+
+
+def _accuracy(scored: Scored) -> Section:
+    scores = Table(scored.scores, key="scores", printed=6, headings=_SCORE_HEADINGS, formats=_SCORE_FORMATS)
+    roc = Figure(_drawn("plot_roc", scored), "ROC curves", caption="Dots mark the thresholds in the table.")
+    return Section("Accuracy on held-out sites", [scores, _SCORES_EXPLAINED, _ORDINARY_EXPLAINED, roc])
+
+
+def _null_species(scored: Scored) -> Section | None:
+    figure = Figure(_drawn("plot_null_species", scored))
+    return Section("Against null species", [_NULL_EXPLAINED, figure]) if scored.null else None
+
+
+def _thresholds(scored: Scored) -> Section | None:
+    if not len(scored.thresholds):
+        return None
+    table = Table(scored.thresholds, key="thresholds", headings=_SCORE_HEADINGS, formats=_SCORE_FORMATS)
+    return Section("Thresholds", [_RULES_EXPLAINED, table])
+
+
+def _importance(scored: Scored) -> Section | None:
+    if not len(scored.importance):
+        return None
+    headings = {"predictors": "Predictors", "importance": "AUC lost", "standard_error": "± s.e."}
+    formats = dict.fromkeys(["importance", "standard_error"], ".3f")
+    blocks: list[Any] = [
+        _IMPORTANCE_EXPLAINED,
+        Figure(_drawn("plot_importance", scored), "Importance"),
+        Table(scored.importance, key="importance", headings=headings, formats=formats),
+    ]
+    if scored.best != BAGGED:
+        blocks.append(Figure(scored.best_model.plot_responses, "Response curves", caption=_CURVES_EXPLAINED))
+    return Section(f"What the {LEARNERS[scored.best].called} rests on", blocks)
 
 
 def _predictors(scored: Scored) -> Section:
     summary = scored.model.summary()
     columns = [name for name in _TERM_HEADINGS if name in summary]
     columns = columns if summary["left_out"].any() else columns[:-1]
-    unit = "block of the map" if scored.tally.has_blocks else "site"
-    held = "Other predictors are held at their median, or commonest level, among the presences."
+    unit = "block of the map" if scored.tally.block_side else "site"
     return Section(
         "Predictors in the Bagging GLM",
         [
             *([_INTERVALS_EXPLAINED.format(unit)] if "low" in summary else []),
-            Figure(scored.model.plot_responses, "Response curves", caption=held),
+            Figure(scored.model.plot_responses, "Response curves", caption=_CURVES_EXPLAINED),
             Figure(scored.model.plot_coefficients, "Coefficients", caption=_first_levels(scored)),
             Table(
                 summary,
@@ -106,62 +162,10 @@ def _first_levels(scored: Scored) -> str:
     return f"Other levels are compared with {', '.join(firsts)}." if firsts else ""
 
 
-def _held_out(scored: Scored) -> str:
-    if "folds" not in scored.settings:
-        return f"{scored.tally.n_scored:,} {'' if scored.tally.n_revisited else 'independent '}test sites"
-    if size := scored.settings["block_size"]:
-        side = f"{size:,.0f}" if size >= 100 else f"{size:.3g}"
-        return f"held-out sites in {scored.settings['folds']} folds of spatial blocks (side {side})"
-    return f"held-out sites in {scored.settings['folds']} stratified folds"
+def _drawn(plot: str, scored: Scored) -> Callable[[], "Picture"]:
+    def draw() -> "Picture":
+        from . import plots
 
+        return getattr(plots, plot)(scored, None)
 
-def findings_of(scored: Scored) -> list[str]:
-    others = scored.balanced_scores()
-    bagged = others.pop(BAGGED)
-    ordinary, tuned = (
-        scored.scores.set_index(["model", "threshold_rule"]).loc[ORDINARY, rule] for rule in (FIXED, BEST)
-    )
-    counts = f"{scored.tally.n_presences:,} presences and {scored.tally.n_others:,} absences"
-    findings = [f"From {counts}, the Bagging GLM has an AUC of {bagged.auc:.3f} on {_held_out(scored)}."]
-    if scored.beats_guessing(BAGGED):
-        findings.append(
-            f"At a threshold of 0.5 it finds {bagged.sensitivity:.0%} of the presences and rejects "
-            f"{bagged.specificity:.0%} of the absences. The ordinary GLM finds "
-            f"{ordinary.sensitivity:.0%} at 0.5, and {tuned.sensitivity:.0%} at its best threshold of "
-            f"{tuned.threshold:.2g}, where it rejects {tuned.specificity:.0%}."
-        )
-    else:
-        findings.append("That is not clearly better than guessing: do not rely on its curves or its map.")
-    for name, row in others.items():
-        findings.append(f"The {LEARNERS[name].called} has an AUC of {row.auc:.3f}.")
-        if not scored.beats_guessing(name):
-            findings[-1] += " That is not clearly above chance."
-        elif is_clearly_higher(row, bagged) or _wins_the_folds(scored, name):
-            findings[-1] += " That is clearly higher, so the GLM misses part of the pattern."
-            findings[-1] += (
-                " For its curves, choose quadratic with terms=." if scored.model.terms == "linear" else ""
-            )
-    if scored.tally.n_revisited:
-        findings.append(
-            f"{scored.tally.n_revisited:,} of the test sites have the place or the code of a training site. "
-            "If they are the same sites, the scores are too high for new ones."
-        )
-    return findings + ([sentence] if (sentence := scored.tally.units) else [])
-
-
-def _wins_the_folds(scored: Scored, name: str) -> bool:
-    """Folds differ more than models do, so the same folds are compared."""
-    gains = scored.tally.fold_areas[name] - scored.tally.fold_areas[BAGGED]
-    return bool(gains.mean() > max(0.02, CLEAR_ERRORS * gains.sem()) and len(gains) > 3)
-
-
-def _roc(scored: Scored) -> "Picture":
-    from .plots import plot_roc
-
-    return plot_roc(scored, None)
-
-
-def _sites(scored: Scored) -> "Picture":
-    from .plots import plot_sites
-
-    return plot_sites(scored, None)
+    return draw

@@ -9,7 +9,9 @@ from hohkit._base.archive.saved import Saved, needs_rows
 from hohkit._base.files import PathLike
 from hohkit._render.report import Report, Reportable
 
-from .report import findings_of, report_of
+from .findings import findings_of
+from .methods import methods_of
+from .report import report_of
 from .scored import Rows, Scored
 
 if TYPE_CHECKING:
@@ -17,13 +19,20 @@ if TYPE_CHECKING:
 
 
 class Evaluation(Scored, Saved, Reportable):
-    """How well the models tell presences from absences on held-out sites.
+    """How well the models tell presences from other sites that they were not fitted to.
 
     Attributes
     ----------
     scores : DataFrame
-        `model`, `auc`, `auc_standard_error`, `threshold`, `threshold_rule`, `sensitivity`, `specificity` and
-        `tss`. AUC is the mean over folds, and the other scores count all held-out sites together.
+        `model`, `auc`, `auc_standard_error`, `threshold`, `threshold_rule`, `sensitivity`, `specificity`,
+        `tss` and `boyce`. AUC is the mean over folds, and the others count all held-out sites together.
+    p_spatial : float or None
+        The share of null species, this one included, that are predicted as well. None without coordinates.
+    thresholds : DataFrame
+        For each `model` and `rule`, "tss" or "omission": the `threshold` and its held-out rates.
+    importance : DataFrame
+        `predictors`, alone or as a correlated set; the held-out AUC that the best model loses when they are
+        shuffled, as `importance`; and its `standard_error` over folds.
     predictions : DataFrame
         One row a held-out site: its `fold`, whether it is `present`, and each model's score.
     model : BaggedGLM
@@ -31,8 +40,8 @@ class Evaluation(Scored, Saved, Reportable):
     models : dict
         Every model by its name in `scores`, fitted to all the training sites.
     best, best_model
-        The name of the model to map and to predict with, and that model: the Bagging GLM, unless another
-        has a higher AUC by 0.01 or by two standard errors.
+        The name of the model to map and to predict with, and that model: the ensemble, or without a
+        forest the Bagging GLM.
     present : ndarray
         Whether each training site is a presence.
     coordinates : DataFrame or None
@@ -66,6 +75,22 @@ class Evaluation(Scored, Saved, Reportable):
 
         self._rows_for("A map of the sites")
         return plot_sites(self, path)
+
+    def plot_importance(self, path: PathLike | None = None) -> "Picture":
+        """Draw the held-out importance of each predictor or correlated set."""
+        from .plots import plot_importance
+
+        return plot_importance(self, path)
+
+    def plot_null_species(self, path: PathLike | None = None) -> "Picture":
+        """Draw the AUC of the species among those of the null species."""
+        from .plots import plot_null_species
+
+        return plot_null_species(self, path)
+
+    def methods(self) -> str:
+        """A paragraph for a paper."""
+        return methods_of(self)
 
     def report(self) -> Report:
         return report_of(self)

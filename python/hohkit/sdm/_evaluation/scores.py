@@ -10,15 +10,11 @@ from hohkit._data.design import Partition
 from hohkit._data.metrics import auc
 
 from .learners import LEARNERS
+from .thresholds import rates
 
 FIXED, BEST = "fixed", "best in training"
 
-
-def best_threshold(present: np.ndarray, scores: np.ndarray) -> float:
-    """Midway between the scores at which the true skill statistic peaks."""
-    false_rate, true_rate, thresholds = roc_curve(present, scores, drop_intermediate=False)
-    peak = 1 + int(np.argmax((true_rate - false_rate)[1:]))
-    return float(thresholds[peak : peak + 2].mean())
+_BOYCE_WIDTH, _BOYCE_WINDOWS = 0.1, 101
 
 
 def scorable_folds(predictions: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -49,7 +45,10 @@ def roc_curves(predictions: pd.DataFrame) -> pd.DataFrame:
 
 
 def score_table(
-    predictions: pd.DataFrame, best_thresholds: dict[str, list[float]], units: Partition | None
+    predictions: pd.DataFrame,
+    best_thresholds: dict[str, list[float]],
+    units: Partition | None,
+    has_background: bool,
 ) -> pd.DataFrame:
     """Every model at 0.5, and those with `best_thresholds` also at each fold's own."""
     present, folds = predictions["present"].to_numpy(), list(scorable_folds(predictions))
@@ -59,12 +58,12 @@ def score_table(
     for model, areas in fold_areas(predictions).items():
         # A few folds can agree by luck, so the error is never below what the number of sites allows.
         error = np.fmax(areas.sem(), _delong_error(predictions["present"], predictions[model], units))
+        scores = predictions[model].to_numpy()
         rules = {FIXED: np.full(predictions["fold"].max() + 1, 0.5)}
         if model in best_thresholds:
             rules[BEST] = np.array(best_thresholds[model])
         for rule, thresholds in rules.items():
-            called = predictions[model].to_numpy() > thresholds[predictions["fold"]]
-            sensitivity, specificity = called[present].mean(), 1 - called[~present].mean()
+            called = scores > thresholds[predictions["fold"]]
             rows.append(
                 {
                     "model": model,
@@ -72,12 +71,22 @@ def score_table(
                     "auc_standard_error": error,
                     "threshold": thresholds.mean(),
                     "threshold_rule": rule,
-                    "sensitivity": sensitivity,
-                    "specificity": specificity,
-                    "tss": sensitivity + specificity - 1,
+                    **rates(present, called),
+                    "boyce": boyce_index(scores[present], scores[~present] if has_background else scores),
                 }
             )
     return pd.DataFrame(rows)
+
+
+def boyce_index(at_presences: np.ndarray, available: np.ndarray) -> float:
+    """The rank correlation of suitability with presences for each available site (Hirzel et al. 2006)."""
+    sides = np.sort(at_presences), np.sort(available)
+    low, high = min(side[0] for side in sides), max(side[-1] for side in sides)
+    width = _BOYCE_WIDTH * (high - low)
+    starts, ends = (np.linspace(*span, _BOYCE_WINDOWS) for span in ((low, high - width), (low + width, high)))
+    found, expected = (side.searchsorted(ends, "right") - side.searchsorted(starts) for side in sides)
+    ratios = pd.Series(found[expected > 0] / expected[expected > 0])
+    return float(ratios.rank().corr(ratios.index.to_series())) if ratios.nunique() > 1 else np.nan
 
 
 def _delong_error(present: pd.Series, scores: pd.Series, units: Partition | None) -> float:

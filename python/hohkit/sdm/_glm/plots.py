@@ -16,7 +16,7 @@ from hohkit._render.labels import short_labels
 _MOST_TERMS, _MOST_PANELS = 40, 24
 _MEMBERS = [(GREEN, "--", "^"), (ORANGE, ":", "v")]
 _MOST_LEVELS = 12
-_REFIT = "This model was saved without intervals. Fit it again for them."
+_REFIT = "This model has no intervals. Fit it anew for them."
 
 
 @styled
@@ -53,7 +53,7 @@ def plot_responses(
     """`members` are further columns to draw, for the learners of an ensemble."""
     panels = sorted(curves.groupby("feature", sort=False), key=lambda item: -np.ptp(item[1]["suitability"]))
     shown = panels[:_MOST_PANELS]
-    n_columns = max(1, min(3 if len(shown) <= 12 else 4, len(shown)))
+    n_columns = max(1, min(2 if len(shown) == 4 else 3 if len(shown) <= 12 else 4, len(shown)))
     n_rows = max(1, ceil(len(shown) / n_columns))
     figure = Picture(figsize=(max(5, 0.5 + 1.6 * n_columns), 0.8 + 1.4 * n_rows), layout="constrained")
     labels = short_labels([name for name, _ in shown], 22, 2)

@@ -14,6 +14,8 @@ from .domain import Domain, has_levels, known_values, typical_value
 
 _POINTS = 64
 _KNOTS = [0.005, 0.25, 0.5, 0.75, 0.995]
+#: How many times as much variance a straight line must leave as a broken one, for the broken one to be used.
+_BENT = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,19 +100,26 @@ class Transects:
 
 
 def _path(sites: np.ndarray, occupied: np.ndarray, along: int) -> np.ndarray:
-    """How all columns change with one over the sites, as a broken line through the mean of the presences.
+    """How all columns change with one over the sites, as a line through the mean of the presences.
 
-    Every column gets the same linear smoother, so any linear relation among them holds along the line.
+    It bends only where the sites clearly do, since each bend puts a kink in the curve. Every column gets the
+    same linear smoother, so any linear relation among them holds along the line.
     """
-    knots = np.unique(np.quantile(sites[:, along], _KNOTS, method="inverted_cdf"))
+    bends = np.unique(np.quantile(sites[:, along], _KNOTS, method="inverted_cdf"))
+    sites, inside = (
+        rows[(rows[:, along] >= bends[0]) & (rows[:, along] <= bends[-1])] for rows in (sites, occupied)
+    )
 
-    def hats(rows: np.ndarray) -> np.ndarray:
+    def hats(rows: np.ndarray, knots: np.ndarray) -> np.ndarray:
         return np.transpose([np.interp(rows[:, along], knots, unit) for unit in np.eye(len(knots))])
 
-    sites, inside = (
-        rows[(rows[:, along] >= knots[0]) & (rows[:, along] <= knots[-1])] for rows in (sites, occupied)
-    )
-    line = np.linalg.lstsq(hats(sites), sites)[0]
-    line += (inside - hats(inside) @ line).mean(axis=0) if len(inside) else 0
+    def fit(knots: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        line = np.linalg.lstsq(hats(sites, knots), sites)[0]
+        return knots, line, (sites - hats(sites, knots) @ line).var(axis=0)
+
+    straight, broken = fit(np.unique(bends[[0, -1]])), fit(bends)
+    is_bent = (straight[2] - 1e-6 * sites.var(axis=0) > _BENT * broken[2]).any()
+    knots, line, _ = broken if is_bent else straight
+    line += (inside - hats(inside, knots) @ line).mean(axis=0) if len(inside) else 0
     line[:, along] = knots
     return line

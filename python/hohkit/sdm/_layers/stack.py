@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from hohkit._base.checks import listing, require_known
+from hohkit._base.files import PathLike
 from hohkit.sdm._places.grid import TOLERANCE, Grid
 
 from .files import LayerSource, find_layers
@@ -27,9 +29,15 @@ class Layers:
     """Open layers by name, on the `grid` that most of them have, where all overlap."""
 
     def __init__(
-        self, layers: dict[Hashable, Layer], classes: Collection[Hashable], notes: list[str]
+        self,
+        layers: dict[Hashable, Layer],
+        classes: Collection[Hashable],
+        notes: list[str],
+        aside: Layer | None = None,
     ) -> None:
         self.layers, self.names = layers, list(layers)
+        #: A further layer, which shapes neither the grid nor its gaps.
+        self.aside = aside
         #: What was done to read them, in sentences.
         self.notes = notes
         self._settle_systems()
@@ -51,6 +59,21 @@ class Layers:
         cells = values.reshape(len(values), -1)
         usable: np.ndarray = np.logical_not(np.isnan(cells).any(axis=0))
         return usable, (cells if usable.all() else cells.compress(usable, axis=1)).T
+
+    def read_aside(self, window: Any) -> np.ndarray:
+        assert self.aside
+        layer, values = self.aside, np.full((window.height, window.width), np.nan)
+        if not layer.grid.crs or not self.grid.crs:
+            layer.grid = replace(layer.grid, crs=self.grid.crs)
+        method = "average" if _metres(layer.grid) < _metres(self.grid) else "nearest"
+        _read_onto(
+            layer, self.grid.part(window), None if _coincide(layer.grid, self.grid) else method, values
+        )
+        return values.ravel()
+
+    @property
+    def files(self) -> list[Path]:
+        return [Path(name) for layer in self.layers.values() for name in layer.file.files]
 
     def _settle_systems(self) -> None:
         """Gives one system to the layers that spell it differently, and to those that name none."""
@@ -128,31 +151,61 @@ def open_layers(
     names: Sequence[Hashable] | None = None,
     classes: Collection[Hashable] = (),
     no_data: NoData = None,
+    aside: PathLike | None = None,
 ) -> Iterator[Layers]:
-    """All the layers, or only those with these names, which may differ from the files' in case."""
+    """All the layers, or only those with these names, which may differ from the files' in case.
+
+    `aside` is the name of one among them, or a file.
+    """
     codes: Any = no_data if no_data is False else tuple(np.ravel(() if no_data is None else no_data).tolist())
     if codes and not all(type(code) in (int, float) for code in codes):
         raise TypeError(f"no_data must be a number, several numbers, None or False, not {no_data!r}.")
     with using_rasterio(), ExitStack() as stack:
         notes: list[str] = []
         found = find_layers(source, stack, notes)
+        extra = None if aside is None else replace(_set_aside(aside, found, stack), no_data=codes)
         wanted = found if names is None else [names] if isinstance(names, str) else names
         if not len(wanted):
             raise ValueError("names must name at least one layer.")
         layers: dict[Hashable, Layer] = {name: replace(_named(name, found), no_data=codes) for name in wanted}
         for name in classes:
             require_known(name, layers, "layer")
-        yield Layers(layers, classes, notes)
+        yield Layers(layers, classes, notes, extra)
+
+
+def layer_names(source: LayerSource, wanted: Sequence[Hashable] | None = None) -> list[Any]:
+    """The names of all the layers, or those of the wanted ones that are among them."""
+    with using_rasterio(), ExitStack() as stack:
+        found = find_layers(source, stack, [])
+    return list(found) if wanted is None else [name for name in wanted if _find(name, found)]
+
+
+def _set_aside(given: PathLike, layers: dict[str, Layer], stack: ExitStack) -> Layer:
+    """Finds it, and takes it out of `layers`."""
+    found = (
+        [layers[given]]
+        if isinstance(given, str) and given in layers
+        else [*find_layers(given, stack, []).values()]
+    )
+    if len(found) > 1:
+        raise ValueError(f"{given} must hold one layer, but holds {listing(layer.name for layer in found)}.")
+    for name, layer in list(layers.items()):
+        if (layer.file.name, layer.band) == (found[0].file.name, found[0].band):
+            del layers[name]
+    return found[0]
 
 
 def _named(name: Any, layers: dict[str, Layer]) -> Layer:
+    if not (layer := _find(name, layers)):
+        require_known(name, layers, "layer")
+    return layer or layers[name]
+
+
+def _find(name: Any, layers: dict[str, Layer]) -> Layer | None:
     word = str(name).casefold()
     alike = [layer for other, layer in layers.items() if str(other).casefold() == word]
     alike = alike or [layer for layer in layers.values() if layer.alias and layer.alias.casefold() == word]
-    if name not in layers and len(alike) == 1:
-        return alike[0]
-    require_known(name, layers, "layer")
-    return layers[name]
+    return alike[0] if name not in layers and len(alike) == 1 else layers.get(name)
 
 
 def _coincide(first: Grid, second: Grid) -> bool:
@@ -163,7 +216,7 @@ def _metres(grid: Grid) -> float:
     """About how long the side of a cell is."""
     if grid.in_degrees:
         return grid.cell_size * 111_195 * float(np.cos(np.radians(np.mean(grid.bounds[1::2])))) ** 0.5
-    return grid.cell_size * (grid.crs.linear_units_factor[1] if grid.crs and grid.crs.is_projected else 1)
+    return grid.cell_size * grid.unit_kilometres * 1000
 
 
 def _read_onto(layer: Layer, target: Grid, method: str | None, out: np.ndarray) -> None:

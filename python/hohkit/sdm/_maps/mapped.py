@@ -1,10 +1,12 @@
-"""Lets a forest be mapped without its training sites."""
+"""What a map needs of a model: its suitability, and the range of its training sites."""
 
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from hohkit._data.estimator import TableClassifier, TableEstimator
+from hohkit._data.labels import positive_position
 from hohkit.sdm._glm.domain import Domain
 
 
@@ -28,3 +30,11 @@ class RangedModel(TableClassifier, TableEstimator):
 
 def mapped(model: Any, domain: Domain) -> Any:
     return model if hasattr(model, "domain_") else RangedModel(model, domain)
+
+
+def suitability_of(model: Any, X: pd.DataFrame) -> pd.DataFrame:
+    """The columns `suitability` and `spread`, which is empty for a single model."""
+    if hasattr(model, "predict_suitability"):
+        return model.predict_suitability(X)
+    chances = model.predict_proba(X)[:, positive_position(model.classes_)]
+    return pd.DataFrame({"suitability": chances, "spread": np.nan}, index=X.index)

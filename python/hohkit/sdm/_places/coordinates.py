@@ -13,6 +13,10 @@ from hohkit._data.columns.frames import is_frame
 from hohkit._data.design import Partition
 from hohkit._data.pairing import require_same_order
 
+KILOMETRES_A_DEGREE = 111.195
+#: In the `attrs` of a frame of coordinates: the length of their unit.
+KILOMETRES = "kilometres"
+
 _LONGITUDES = ("longitude", "lon", "long", "lng")
 _EAST = dict.fromkeys(_LONGITUDES, "degrees") | dict.fromkeys(("easting", "eastings"), "grid")
 _NORTH = dict.fromkeys(("latitude", "lat"), "degrees") | dict.fromkeys(("northing", "northings"), "grid")
@@ -75,6 +79,32 @@ def in_one_piece(coordinates: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([east - 360 * np.floor((east - west) / 360 + 1e-12), coordinates.iloc[:, 1]], axis=1)
 
 
+def on_a_plane(coordinates: pd.DataFrame) -> np.ndarray:
+    """The points, with about one scale eastwards and northwards."""
+    points = in_one_piece(coordinates).to_numpy(float, copy=True)
+    if is_longitude(coordinates.columns[0]) and np.nanmax(abs(points[:, 1]), initial=0) <= 90:
+        points[:, 0] *= np.cos(np.radians(coordinates.iloc[:, 1].mean()))
+    return points
+
+
+def at_null_island(coordinates: pd.DataFrame) -> np.ndarray:
+    """Databases write 0, 0 for a place that they do not know."""
+    return (coordinates == 0).all(axis=1).to_numpy()
+
+
+def length_text(length: float, coordinates: pd.DataFrame) -> str:
+    """A length along the axes, with its unit."""
+
+    def rounded(value: float) -> str:
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+    if is_longitude(coordinates.columns[0]) and not (coordinates.abs() > 360).any(axis=None):
+        return f"{rounded(length)}°, about {rounded(float(f'{length * KILOMETRES_A_DEGREE:.2g}'))} km"
+    if unit := coordinates.attrs.get(KILOMETRES):
+        return f"{rounded(length * unit)} km"
+    return "{} in the units of {} and {}".format(rounded(length), *coordinates.columns)
+
+
 def split_coordinates(X: Any, coordinates: Any) -> tuple[Any, pd.DataFrame | None]:
     """The predictors, and the two coordinates if there are any.
 
@@ -109,7 +139,9 @@ def _as_numbers(coordinates: pd.DataFrame) -> pd.DataFrame:
     for name, values in coordinates.items():
         if len(words := values[values.notna() & numbers[name].isna()]):
             raise ValueError(f"The coordinate {name!r} must hold decimal numbers, not {listing(words, 3)}.")
-    return numbers.where(np.isfinite(numbers))
+    numbers = numbers.where(np.isfinite(numbers))
+    numbers.attrs = coordinates.attrs
+    return numbers
 
 
 def are_compact(groups: Partition, coordinates: pd.DataFrame) -> bool:

@@ -11,6 +11,7 @@ TOLERANCE = 1e-3
 _LATTICE_SIDE = 65
 #: Measured on a sphere, the cells of an equal-area projection of the ellipsoid differ by over 1%.
 _EQUAL_AREAS = 0.97
+_EARTH_KILOMETRES = 6371.007
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,32 +136,64 @@ class Grid:
 
     def areas(self, cells: np.ndarray) -> np.ndarray:
         """The area of each cell on the ground, as a share of the grid's largest."""
+        lattice = self._area_lattice
+        if lattice is None or lattice.min() > _EQUAL_AREAS * lattice.max():
+            return np.ones(len(cells))
+        return self.square_kilometres(cells) / lattice.max()
+
+    def square_kilometres(self, cells: np.ndarray) -> np.ndarray:
         from scipy.ndimage import map_coordinates
 
         if self._area_lattice is None:
-            return np.ones(len(cells))
+            return np.full(len(cells), (self.cell_size * self.unit_kilometres) ** 2)
         steps = (_LATTICE_SIDE - 1) / np.maximum([[self.height - 1], [self.width - 1]], 1)
         return map_coordinates(
             self._area_lattice, np.divmod(cells, self.width) * steps, order=1, mode="nearest"
         )
 
+    @property
+    def unit_kilometres(self) -> float:
+        """The length of a unit of the axes, unless they are degrees. An unknown one is taken for a metre."""
+        return (self.crs.linear_units_factor[1] if self.crs and self.crs.is_projected else 1) / 1000
+
+    def in_kilometres(self, points: np.ndarray) -> np.ndarray:
+        """One row a point, so that the straight distances between near ones are those on the ground."""
+        if self._area_lattice is None:
+            return points.T * self.unit_kilometres
+        return _on_the_globe(points if self.in_degrees else converted(points, self.crs, "EPSG:4326"))
+
+    def assumed(self) -> Self:
+        """In degrees if it names no system and they fit. A plot's own grid starts at 0, 0."""
+        from rasterio.crs import CRS
+
+        if self.crs or not self.could_be_degrees or not any(self.bounds[:2]):
+            return self
+        return replace(self, crs=CRS.from_epsg(4326))
+
+    def cells_in(self, window: Any) -> np.ndarray:
+        (top, bottom), (left, right) = window.toranges()
+        return np.add.outer(np.arange(top, bottom) * self.width, np.arange(left, right)).ravel()
+
     @cached_property
     def _area_lattice(self) -> np.ndarray | None:
-        """The areas of cells on a lattice from corner to corner, or None if all are about equal."""
+        """The km² of cells on a lattice from corner to corner, or None where the map's own will do."""
         if not self.crs or not (self.crs.is_geographic or self.crs.is_projected):
             return None
         columns, rows = self._lattice(_LATTICE_SIDE, inset=0.5)
         ends = []
         for across, down in (0, 0), (0.01, 0), (0, 0.01):
             places = self.places(columns + across, rows + down)
-            east, north = np.radians(places if self.in_degrees else converted(places, self.crs, "EPSG:4326"))
-            ends.append(np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)])
-        areas = np.linalg.norm(np.cross(ends[1] - ends[0], ends[2] - ends[0]), axis=1)
+            ends.append(
+                _on_the_globe(places if self.in_degrees else converted(places, self.crs, "EPSG:4326"))
+            )
+        areas = np.linalg.norm(np.cross(ends[1] - ends[0], ends[2] - ends[0]), axis=1) / 0.01**2
         # The corners of a map of the world lie off the earth.
-        known = areas[areas > 0]
-        if not len(known) or known.min() > _EQUAL_AREAS * known.max():
+        known, flat = areas[areas > 0], (self.cell_size * self.unit_kilometres) ** 2
+        if not len(known) or (
+            not self.in_degrees and (np.fmin(known / flat, flat / known) > _EQUAL_AREAS).all()
+        ):
             return None
-        return np.where(areas > 0, areas, np.median(known)).reshape(_LATTICE_SIDE, -1) / known.max()
+        return np.where(areas > 0, areas, np.median(known)).reshape(_LATTICE_SIDE, -1)
 
     def _lattice(self, side: int, inset: float = 0) -> tuple[np.ndarray, np.ndarray]:
         sides = (np.linspace(inset, count - inset, side) for count in (self.width, self.height))
@@ -170,6 +203,22 @@ class Grid:
     def spread_cells(self, side: int) -> np.ndarray:
         columns, rows = self._lattice(side, inset=0.5)
         return np.unique(rows.astype(np.int64) * self.width + columns.astype(np.int64))
+
+
+def _on_the_globe(degrees: np.ndarray) -> np.ndarray:
+    east, north = np.radians(degrees)
+    return (
+        _EARTH_KILOMETRES * np.c_[np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    )
+
+
+def crs_of(given: Any) -> Any:
+    from rasterio.crs import CRS
+
+    try:
+        return None if given is None else CRS.from_user_input(given)
+    except ValueError:
+        raise ValueError(f"crs= must name a coordinate system, such as EPSG:4326, not {given!r}.") from None
 
 
 def converted(given: np.ndarray, source: Any, target: Any) -> np.ndarray:

@@ -24,8 +24,9 @@ _FILLER |= {"organism", "p", "species", "status", "total"}
 _OTHER_AMOUNTS = {"accuracy", "agreements", "alt", "altitude", "aspect", "day", "depth", "disagreements"}
 _OTHER_AMOUNTS |= {"distance", "duration", "effort", "elev", "elevation", "fold", "hour", "id", "minute"}
 _OTHER_AMOUNTS |= {"month", "precision", "slope", "temperature", "time", "uncertainty", "year"}
+_OTHER_AMOUNTS |= {"hours", "minutes", "observers"}
 _OTHER_FLAGS = {"approved", "captive", "cluster", "coordinate", "coordinates", "disagreements", "geospatial"}
-_OTHER_FLAGS |= {"media", "obscured", "repatriated", "reviewed", "sequenced"}
+_OTHER_FLAGS |= {"media", "obscured", "repatriated", "reported", "reviewed", "sequenced"}
 #: A download leaves these fields blank for most sightings.
 _DARWIN_CORE = {"individual", "individualcount", "occurrencestatus", "quantity", "status"}
 #: With fewer absences than this, in number or in share, records are a collection and no survey.

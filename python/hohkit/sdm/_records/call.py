@@ -2,34 +2,32 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from hohkit._base.checks import listing, require_integer, seed_of
-from hohkit._data.columns import as_frame
+from hohkit._base.checks import as_list, require_integer, require_number, seed_of
+from hohkit._base.files import PathLike
 from hohkit._data.sites import Sites, with_singles
-from hohkit.sdm._layers.files import LayerSource, longitude_and_latitude
+from hohkit.sdm._ensemble.target_group import FEWEST_SITES
+from hohkit.sdm._layers.files import LayerSource
 from hohkit.sdm._layers.stack import Layers, NoData, open_layers
-from hohkit.sdm._places.coordinates import are_compact, coordinate_pairs, is_longitude, split_coordinates
-from hohkit.sdm._places.grid import Grid
+from hohkit.sdm._places.area import Area
+from hohkit.sdm._places.coordinates import are_compact, coordinate_pairs
+from hohkit.sdm._places.grid import Grid, converted
 
 from .absences import Sightings
-from .background import Background
+from .background import Background, Effort
+from .bias import Region, too_close
+from .downloads import not_wild, vagueness_notes
+from .placing import as_records, cells_of, places_of, read_cells, require_a_fit, systems_of, unplaced
 from .table import SiteRows, SiteTable
 from .tables import species_column
 
-_REASONS = (
-    "without a response",
-    "marked absent",
-    "without coordinates",
-    "outside the layers",
-    "on a cell without data",
-    "in the same cell as another",
-)
 _MOST_BACKGROUND = 10_000_000
+_TARGET, _POINTS = "target-group record", "background point"
 
 
 def site_table(
@@ -39,6 +37,12 @@ def site_table(
     coordinates: Any = "auto",
     crs: Any = None,
     n_background: int = 10_000,
+    target_group: Any = None,
+    effort: PathLike | None = None,
+    background: Any = None,
+    area: Any = None,
+    buffer: float | None = None,
+    thin: float | None = None,
     response: Hashable | Literal[False] | None = None,
     positive: Any = None,
     groups: Any = None,
@@ -53,7 +57,7 @@ def site_table(
 
     Parameters
     ----------
-    records : frame
+    records : frame or GeoDataFrame
         One row a record of the species.
     layers : folder, file, list of files, or dict of name to file
         Any rasters that GDAL reads. A layer has the name of its file, its NetCDF variable, or in a file
@@ -67,6 +71,19 @@ def site_table(
     n_background : int, default 10000
         Cells drawn evenly by area, without replacement, from those that have data in every layer and no
         record. A coarse grid may have fewer to give.
+    target_group : frame, optional
+        The records of similar species, which show where people looked. Their cells become the table's
+        `target_group`.
+    effort : file or name of a layer, optional
+        How much people looked in each cell. Cells drawn by it become the table's `target_group`.
+    background : frame, optional
+        Points to use in place of random cells.
+    area : file of polygons, GeoDataFrame or geometry, optional
+        Use only the records and cells within it.
+    buffer : float, optional
+        Take background only within so many km of a record.
+    thin : float, optional
+        Keep records, and the target group's, at least so many km apart.
     response : column name, None or False
         The column of presence and absence, or of counts, in a survey. No background is then drawn, and a
         cell with any presence is a presence. None looks for it, and refuses records that may hide absences.
@@ -89,148 +106,194 @@ def site_table(
     SiteTable
     """
     n_background = require_integer("n_background", n_background, 0, _MOST_BACKGROUND)
-    records = as_frame(records, "records")
-    _, places = split_coordinates(records, coordinates)
-    if places is None:
-        raise ValueError(
-            f"Cannot tell which of {listing(records.columns)} are the coordinates. Name them, east first, "
-            "with coordinates=."
-        )
-    if places.dropna().empty:
-        raise ValueError(f"No record has both of the coordinates {listing(places.columns)}.")
+    buffer, thin = (
+        None if value is None else require_number(name, value, 0, above=True)
+        for name, value in (("buffer", buffer), ("thin", thin))
+    )
+    if target_group is not None and effort is not None:
+        raise ValueError("target_group= and effort= both say where people looked. Give one of them.")
+    records, seed, categorical = as_records(records, "records"), seed_of(random_state), as_list(categorical)
+    places = places_of(records, coordinates)
     axes = [*places.columns, *(name for pair in coordinate_pairs(records.columns) for name in pair)]
     codes = Sites.of(
         records.drop(columns=axes, errors="ignore"), np.ones(len(records), bool), groups, by_name=True
     )
-    seen = Sightings.of(records, response, positive, others=[*axes, *codes.codes])
-    categorical = [categorical] if isinstance(categorical, str) else categorical
+    stands_in = any(given is not None for given in (target_group, effort, background))
+    seen = Sightings.of(records, response, positive, others=[*axes, *codes.codes], has_background=stands_in)
+    if seen.is_survey and buffer:
+        raise ValueError("buffer= limits the background, but these records have absences in its place.")
 
-    with open_layers(layers, names, categorical, no_data) as stack:
-        grid, crs, notes = _systems(stack.grid, places, crs)
-        cells = grid.cells_at(places.to_numpy().T, crs)
-        count = 0 if seen.is_survey else n_background
-        background = Background(grid, count, len(stack.names), seed_of(random_state)) if count else None
-        found, values = _read_cells(stack, cells[seen.present | (seen.is_survey & ~seen.blank)], background)
-        if np.isin(cells, found).sum() <= len(places.dropna()) / 2:
-            _require_a_fit(stack, grid, places, crs)
-    reasons = _reasons(places, cells, found, seen)
+    with open_layers(layers, names, categorical, no_data, effort) as stack:
+        grid, system, guesses = systems_of(stack.grid, places, crs)
+        outline = None if area is None else Area.of(area, grid)
+        cells = grid.cells_at(places.to_numpy().T, system)
+        reasons = _faults(records, places, seen, cells, grid, system, outline)
+        further = {
+            what: cells_of(given, what, grid, coordinates, crs)
+            for what, given in ((_TARGET, target_group), (_POINTS, background))
+            if given is not None
+        }
+        count = 0 if seen.is_survey or background is not None else n_background
+        region = Region(grid, outline, buffer, cells[reasons == ""])
+        draw = _Draw(
+            stack,
+            region,
+            cells[reasons == ""],
+            Background(grid, count, len(stack.names), seed) if count else None,
+            Effort(n_background, len(stack.names), seed) if stack.aside else None,
+        )
+        wanted = np.concatenate([cells, *(found for found, _ in further.values())])
+        known = read_cells(stack, wanted, draw.visit if draw.even or draw.by_effort else None)
+        if np.isin(cells, known.index).sum() <= len(places.dropna()) / 2:
+            require_a_fit(stack, grid, places, system)
+    _mark_the_rest(reasons, cells, known.index, seen)
+    for side in (seen.present, ~seen.present) if thin else ():
+        left = np.flatnonzero(side & (reasons == ""))
+        reasons[left[too_close(grid, cells[left], thin or 0, seed)]] = f"within {thin:g} km of another"
     kept = reasons == ""
-    chosen = np.r_[cells[kept], np.setdiff1d(found, cells[kept])]
-    X = pd.DataFrame(values[pd.Index(found).get_indexer(chosen)], columns=stack.names)
-    for name in categorical:
-        X[name] = (X[name].astype(int) if (X[name] % 1 == 0).all() else X[name]).astype("category")
-    y = pd.Series(np.r_[seen.present[kept], np.zeros(len(chosen) - kept.sum(), int)], name=seen.response)
-    centres = grid.centres(chosen).T
-    notes = [*filter(None, [seen.note]), *stack.notes, *notes]
-    if (
-        (named := species_column(records)) is not None
-        and named != seen.response
-        and records[named].nunique() > 1
-    ):
-        notes.append(f"The records of {records[named].nunique():,} species in {named!r} were pooled.")
+    notes = [*filter(None, [seen.note]), *stack.notes, *guesses, *_record_notes(records, seen, reasons)]
+    notes += vagueness_notes(records[kept], grid, cells[kept])
+    if not (kept & seen.present).any():
+        raise ValueError(f"No record of the species is left. {notes[-1]}")
+    if (buffer or thin) and not grid.crs:
+        notes.append("The layers name no coordinate system, and were taken to be in metres.")
+
+    chosen = {what: _usable(what, *found, known.index, region, notes) for what, found in further.items()}
+    others, target = known.loc[chosen.get(_POINTS, [])], None
+    if draw.even:
+        others = _by_cell(draw.even, stack)
+        if others.empty:
+            raise ValueError("No cell is left for the background. Use finer layers, or a larger area.")
+    if draw.by_effort:
+        target = _by_cell(draw.by_effort, stack)
+    elif _TARGET in chosen:
+        target = known.loc[_target_cells(chosen[_TARGET], draw.recorded, cells[kept], grid, thin, seed)]
+    table = pd.concat([known.loc[cells[kept]], others, target])
+    X, centres, size = _typed(table, categorical), _centres(grid, table.index), kept.sum() + len(others)
+
     sites = codes.groups and codes.groups.take(kept)
     if sites and not (
         (sites.repeats or seen.is_survey) and (groups is not None or are_compact(sites, places[kept]))
     ):
         sites = None
-    if not kept.all():
-        counts = ", ".join(f"{count:,} {why}" for why in _REASONS if (count := (reasons == why).sum()))
-        notes.append(f"Left out {(~kept).sum():,} of {len(records):,} records: {counts}.")
     for note in notes:
         warnings.warn(note, stacklevel=2)
     rows = SiteRows(
-        X,
-        y,
-        pd.DataFrame(centres, columns=["longitude", "latitude"] if grid.in_degrees else ["x", "y"]),
+        X[:size],
+        pd.Series(np.r_[seen.present[kept], np.zeros(len(others), int)], name=seen.response),
+        centres[:size],
         records[~kept].assign(left_out=reasons[~kept]),
-        with_singles(sites, len(chosen) - kept.sum()) if sites else None,
+        with_singles(sites, len(others)) if sites else None,
+        None
+        if target is None
+        else pd.concat([centres.drop(columns=X.columns, errors="ignore"), X], axis=1)[size:].reset_index(
+            drop=True
+        ),
     )
-    return SiteTable(rows, notes, not seen.is_survey)
+    unit = grid.unit_kilometres if grid.crs and grid.crs.is_projected else None
+    return SiteTable(rows, notes, not seen.is_survey, unit)
 
 
-def _systems(grid: Grid, places: pd.DataFrame, crs: Any) -> tuple[Grid, Any, list[str]]:
-    """The grid with its coordinate system, the records' system if it may differ, and any guess in words."""
-    from rasterio.crs import CRS
+@dataclass(frozen=True, eq=False)
+class _Draw:
+    stack: Layers
+    region: Region
+    recorded: np.ndarray
+    even: Background | None
+    by_effort: Effort | None
 
-    east, north = places.to_numpy().T
-    named_degrees = any(map(is_longitude, places.columns)) and (np.fmax(abs(east), abs(north)) <= 360).any()
-    if crs is not None:
-        try:
-            crs = CRS.from_user_input(crs)
-        except ValueError:
-            raise ValueError(f"crs= must name a coordinate system, such as EPSG:4326, not {crs!r}.") from None
-    if grid.crs and (crs or not grid.crs.is_projected):
-        return grid, crs, []
-    if grid.crs:
-        # No survey of a whole region lies within 360 m of its projection's origin.
-        tiny = not grid.could_be_degrees and not ((abs(east) > 360) | (abs(north) > 90)).any()
-        guess = "The records were taken to be in degrees of WGS 84. If they are not, give crs=."
-        unnamed = (
-            tiny
-            and not named_degrees
-            and (grid.cell_size >= 50 or (grid.cells_at(places.to_numpy().T) < 0).all())
+    def visit(self, window: Any, usable: np.ndarray, cells: np.ndarray, values: np.ndarray) -> None:
+        inside = self.region.covers(window, usable, cells)
+        if not inside.all():
+            cells, values = cells[inside], values[inside]
+        if self.even:
+            self.even.offer(cells, values, ~np.isin(cells, self.recorded))
+        if self.by_effort:
+            self.by_effort.offer(cells, values, self.stack.read_aside(window)[usable][inside])
+
+
+def _faults(
+    records: pd.DataFrame,
+    places: pd.DataFrame,
+    seen: Sightings,
+    cells: np.ndarray,
+    grid: Grid,
+    crs: Any,
+    area: Area | None,
+) -> np.ndarray:
+    """Why each record is left out before any cell is read, or an empty string."""
+    faults = {
+        "without a response": seen.blank,
+        "marked absent": ~(seen.present | seen.is_survey),
+        "without coordinates": places.isna().any(axis=1).to_numpy(),
+        "at (0, 0)": unplaced(places, grid, crs),
+        "fossil or captive": not_wild(records),
+        "outside the layers": cells < 0,
+    }
+    if area:
+        points = places.to_numpy().T
+        faults["outside the study area"] = ~area.holds(converted(points, crs, grid.crs) if crs else points)
+    return np.select(list(faults.values()), list(faults), "").astype(object)
+
+
+def _mark_the_rest(reasons: np.ndarray, cells: np.ndarray, known: pd.Index, seen: Sightings) -> None:
+    reasons[(reasons == "") & ~np.isin(cells, known)] = "on a cell without data"
+    presences_first = np.lexsort([~seen.present, reasons != ""])[: (reasons == "").sum()]
+    reasons[presences_first[pd.Index(cells[presences_first]).duplicated()]] = "in the same cell as another"
+
+
+def _record_notes(records: pd.DataFrame, seen: Sightings, reasons: np.ndarray) -> list[str]:
+    notes, named = [], species_column(records)
+    if named is not None and named != seen.response and records[named].nunique() > 1:
+        notes.append(f"The records of {records[named].nunique():,} species in {named!r} were pooled.")
+    if len(counts := pd.Series(reasons[reasons != ""]).value_counts()):
+        causes = ", ".join(f"{count:,} {why}" for why, count in counts.items())
+        notes.append(f"Left out {counts.sum():,} of {len(records):,} records: {causes}.")
+    return notes
+
+
+def _usable(
+    what: str, cells: np.ndarray, n_unplaced: int, known: pd.Index, region: Region, notes: list[str]
+) -> np.ndarray:
+    """The cells of further points that have data and lie in the region."""
+    usable = cells[np.isin(cells, known)]
+    usable = usable[region.holds(usable)]
+    if len(usable) < len(cells):
+        unknown = f", {n_unplaced:,} of them at (0, 0)" if n_unplaced else ""
+        notes.append(
+            f"Left out {len(cells) - len(usable):,} of {len(cells):,} {what}s, as they are not on a cell "
+            f"with data in the area{unknown}."
         )
-        return (
-            grid,
-            longitude_and_latitude() if named_degrees or unnamed else None,
-            [guess] if unnamed else [],
-        )
-    if (crs.is_geographic if crs else named_degrees) and not grid.could_be_degrees:
+    if not len(usable):
+        raise ValueError(f"No {what} lies on a cell with data in the area. Check their coordinates.")
+    return usable
+
+
+def _target_cells(
+    cells: np.ndarray, recorded: np.ndarray, kept: np.ndarray, grid: Grid, thin: float | None, seed: int
+) -> np.ndarray:
+    """Where the species itself was found, people looked as well."""
+    if (count := len(np.setdiff1d(cells, recorded))) < FEWEST_SITES:
         raise ValueError(
-            f"The records are in degrees, but the layers span {grid}. They have no coordinate system, so the "
-            "records cannot be converted to it."
+            f"The target group has {count} cells beyond the species' own, and needs {FEWEST_SITES}. It "
+            "should hold the records of other species."
         )
-    # A plot's own grid starts at 0, 0.
-    if crs or not grid.could_be_degrees or (not named_degrees and not any(grid.bounds[:2])):
-        return replace(grid, crs=crs), None, []
-    guess = (
-        "The layers name no coordinate system, and were taken to be in degrees. If they are not, give crs=."
-    )
-    return replace(grid, crs=longitude_and_latitude()), None, [] if named_degrees else [guess]
+    cells = np.union1d(cells, kept)
+    return cells[~too_close(grid, cells, thin, seed)] if thin else cells
 
 
-def _read_cells(stack: Layers, wanted: np.ndarray, background: Background | None) -> tuple[np.ndarray, ...]:
-    """The numbers and values of the wanted cells that have data, and of the background."""
-    width, wanted = stack.grid.width, np.unique(wanted[wanted >= 0])
-    rows, columns = np.divmod(wanted, width)
-    parts = [(wanted[:0], np.empty((0, len(stack.names))))]
-    for window in stack.windows() if len(wanted) else ():
-        (top, bottom), (left, right) = window.toranges()
-        here = wanted[(rows >= top) & (rows < bottom) & (columns >= left) & (columns < right)]
-        if len(here) or background:
-            usable, values = stack.read(window)
-            cells = np.add.outer(np.arange(top, bottom) * width, np.arange(left, right)).ravel()[usable]
-            recorded = np.isin(cells, here)
-            parts.append((cells[recorded], values[recorded]))
-            if background:
-                background.offer(cells, values, ~recorded)
-    return tuple(map(np.concatenate, zip(*parts, *([background.drawn()] if background else []), strict=True)))
+def _by_cell(drawer: Background | Effort, stack: Layers) -> pd.DataFrame:
+    cells, values = drawer.drawn()
+    return pd.DataFrame(values, cells, stack.names).sort_index()
 
 
-def _require_a_fit(stack: Layers, grid: Grid, places: pd.DataFrame, crs: Any) -> None:
-    """Raises if no record is on a cell with data, or if far more would be with east and north swapped."""
-    points = places.dropna().to_numpy().T
-    cells = np.array([grid.cells_at(points, crs), grid.cells_at(points[::-1], crs)])
-    straight, swapped = np.isin(cells, _read_cells(stack, cells.ravel(), None)[0]).sum(axis=1)
-    if swapped > len(points.T) / 2 and swapped >= 2 * straight:
-        first, second = places.columns
-        raise ValueError(
-            f"The coordinates seem to be swapped: {straight:,} of {len(points.T):,} records lie on a "
-            f"cell with data, but {swapped:,} would if {second!r} were east and {first!r} north. Name "
-            "them with coordinates=, where east comes before north."
-        )
-    if not straight:
-        raise ValueError(
-            f"None of the {len(places):,} records lies on a cell with data in every layer. The layers span "
-            f"{grid}. If the records are in another system, give it with crs=."
-        )
+def _typed(table: pd.DataFrame, categorical: Sequence[str]) -> pd.DataFrame:
+    X = table.reset_index(drop=True)
+    for name in categorical:
+        X[name] = (X[name].astype(int) if (X[name] % 1 == 0).all() else X[name]).astype("category")
+    return X
 
 
-def _reasons(places: pd.DataFrame, cells: np.ndarray, found: np.ndarray, seen: Sightings) -> np.ndarray:
-    """Why each record is left out, or an empty string."""
-    presences_first = np.lexsort([seen.blank, ~seen.present])
-    repeated = np.empty(len(cells), bool)
-    repeated[presences_first] = pd.Index(cells[presences_first]).duplicated()
-    unwanted = ~(seen.present | seen.is_survey)
-    faults = [seen.blank, unwanted, places.isna().any(axis=1), cells < 0, ~np.isin(cells, found), repeated]
-    return np.select(faults, _REASONS, "")
+def _centres(grid: Grid, cells: pd.Index) -> pd.DataFrame:
+    names = ["longitude", "latitude"] if grid.in_degrees else ["x", "y"]
+    return pd.DataFrame(grid.centres(cells.to_numpy(np.int64)).T, columns=names)

@@ -21,6 +21,21 @@ _ANSWER = re.compile(
 _COUNT = re.compile(r"[>~≥]? ?(\d+(?:\.\d+)?)(\+| ?[-–] ?\d+)?")
 
 
+#: In the `attrs` of a response: whether its zeros are background sites.
+BACKGROUND = "background"
+_BACKGROUND_WORD = re.compile("background|pseudo", re.IGNORECASE)
+
+
+def has_background(y: Any) -> bool | None:
+    """Whether the response's zeros are background sites or absences, if it says."""
+    if (known := getattr(y, "attrs", {}).get(BACKGROUND)) is not None:
+        return known
+    words = [level for level in as_series(y).dropna().unique() if isinstance(level, str)]
+    if any(map(_BACKGROUND_WORD.search, words)):
+        return True
+    return False if any("absen" in word.casefold() for word in words) else None
+
+
 def meaning_of(level: Any) -> bool | None:
     """Whether a count, a word or a tick stands for a presence or an absence, or None if that is unclear."""
     if isinstance(level, Real | np.bool_):

@@ -8,6 +8,11 @@ from typing import Any, Self
 import pandas as pd
 
 from hohkit._base.archive.saved import Saved, needs_rows
+from hohkit._data.sites import MEASURED
+from hohkit.sdm._ensemble.target_group import WEIGHTED
+from hohkit.sdm._places.coordinates import KILOMETRES
+
+from .presence import BACKGROUND
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +22,7 @@ class SiteRows:
     coordinates: pd.DataFrame
     left_out: pd.DataFrame
     groups: pd.Series | None
+    target_group: pd.DataFrame | None
 
 
 class SiteTable(Saved):
@@ -38,10 +44,16 @@ class SiteTable(Saved):
         Whether the zeros are background cells, and not absences.
     groups : Series or None
         For `evaluate`: a number for each row's site, if the records name their sites.
+    target_group : DataFrame or None
+        For `evaluate` and `SpeciesEnsemble.fit`: the coordinates and layers' values where people looked.
     """
 
-    def __init__(self, rows: SiteRows, notes: Iterable[str], has_background: bool | None) -> None:
+    def __init__(
+        self, rows: SiteRows, notes: Iterable[str], has_background: bool | None, unit: float | None
+    ) -> None:
         self._rows: SiteRows | None = rows
+        #: The km in a unit of projected coordinates.
+        self._unit = unit
         self.notes, self.has_background = tuple(notes), has_background
         self._summary = (
             f"SiteTable of {rows.y.sum():,} presences and {(rows.y == 0).sum():,} other cells in "
@@ -50,15 +62,15 @@ class SiteTable(Saved):
 
     @property
     def X(self) -> pd.DataFrame:
-        return self._kept.X
+        return _marked(self._kept.X, MEASURED, tuple(self._kept.X.columns))
 
     @property
     def y(self) -> pd.Series:
-        return self._kept.y
+        return _marked(self._kept.y, BACKGROUND, self.has_background)
 
     @property
     def coordinates(self) -> pd.DataFrame:
-        return self._kept.coordinates
+        return _marked(self._kept.coordinates, KILOMETRES, self._unit)
 
     @property
     def left_out(self) -> pd.DataFrame:
@@ -67,6 +79,11 @@ class SiteTable(Saved):
     @property
     def groups(self) -> pd.Series | None:
         return self._kept.groups
+
+    @property
+    def target_group(self) -> pd.DataFrame | None:
+        sites = self._kept.target_group
+        return None if sites is None else _marked(sites, WEIGHTED, True)
 
     @property
     def _kept(self) -> SiteRows:
@@ -88,3 +105,9 @@ class SiteTable(Saved):
             message = "Only the counts and notes of this SiteTable are saved. with_data=True keeps its sites."
             warnings.warn(message, stacklevel=2)
         return super().for_archive(with_data)
+
+
+def _marked(table: Any, key: str, value: Any) -> Any:
+    """What `evaluate` should know travels with the values."""
+    table.attrs[key] = value
+    return table

@@ -99,6 +99,11 @@ def species_column(records: pd.DataFrame) -> Hashable | None:
     return min(filled, key=lambda name: records[name].nunique() > 1, default=None)
 
 
+def count_other_species(own: pd.DataFrame, whole: pd.DataFrame) -> int:
+    name = species_column(own)
+    return 0 if name is None else whole[name].nunique() - own[name].nunique()
+
+
 def possible_class_codes(X: pd.DataFrame) -> list[Hashable]:
     """The columns that hold only a few whole numbers."""
     distinct = {name: values.dropna().unique() for name, values in X.items() if values.dtype.kind in "iuf"}
