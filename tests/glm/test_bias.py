@@ -13,7 +13,7 @@ import hohkit as hk
 from hohkit import sdm
 from hohkit._cli import main
 
-rasterio, shapely, pyogrio = map(pytest.importorskip, ["rasterio", "shapely", "pyogrio"])
+warp, shapely, pyogrio = map(pytest.importorskip, ["rasterio.warp", "shapely", "pyogrio"])
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 
@@ -32,7 +32,7 @@ def data_of(result):
 
 
 def in_degrees(east, north):
-    return rasterio.warp.transform("EPSG:2056", "EPSG:4326", east, north)
+    return warp.transform("EPSG:2056", "EPSG:4326", east, north)
 
 
 def write_shapes(path, geometries, crs, **fields):

@@ -76,7 +76,8 @@ def _leading_predictors(scored: Scored) -> list[str]:
         return []
     clear = table[table["importance"] > np.fmax(0.02, 2 * table["standard_error"])][:2]
     names = [_set_text(label) for label in clear["predictors"]]
-    return [f"Its predictions rest most on {', and then on '.join(names)}."] if names else []
+    whose = f"The {LEARNERS[scored.best].called}'s"
+    return [f"{whose} predictions rest most on {', and then on '.join(names)}."] if names else []
 
 
 def _set_text(label: str) -> str:

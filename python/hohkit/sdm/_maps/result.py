@@ -54,10 +54,9 @@ class SuitabilityMap(Saved):
         if not self.n_outside:
             return ""
         worst = max(self.outside_by_layer, key=self.outside_by_layer.__getitem__)
-        share = max(self.n_outside / self.n_cells, 0.001)
+        share = f" ({self.n_outside / self.n_cells:.0%})" * (100 * self.n_outside >= self.n_cells)
         return (
-            f"{self.n_outside:,} of its cells ({share:.{int(share < 0.1)}%}) are outside the training "
-            f"range, most often in {worst!r}."
+            f"{self.n_outside:,} of its cells{share} are outside the training range, most often in {worst!r}."
         )
 
     def plot(
