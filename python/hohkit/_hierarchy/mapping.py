@@ -81,7 +81,7 @@ def evidence_map(
 
     articles, groups = None, design.groups
     if groups:
-        articles = counts(np.unique(groups.codes[members].astype(np.int64) * n_cells + cells) % n_cells)
+        articles = counts(pd.unique(groups.codes[members].astype(np.int64) * n_cells + cells) % n_cells)
     has_lists = any(axis.holds is not None for axis in axes)
     headline = counted(len(studies), "test") + (f" from {counted(len(groups), 'article')}" if groups else "")
     order = dict.fromkeys(
@@ -92,13 +92,13 @@ def evidence_map(
         articles,
         headline,
         " ".join(article_sentences(design, study, "tests")),
-        count_caption(len(studies) - len(np.unique(members)), False, has_lists, "test"),
+        count_caption(len(studies) - int(np.count_nonzero(np.bincount(members))), False, has_lists, "test"),
         [*design.notes(), *reading_notes([axis.attribute for axis in axes], studies, axes)],
         {"rows": index.name, "columns": heads.name, "study": groups and groups.name},
         Members(
             studies.copy(),
             [name for name in order if name in studies],
-            members[np.argsort(cells, kind="stable")],
+            members[np.argsort(cells.astype(np.min_scalar_type(n_cells)), kind="stable")],
         ),
     )
 
