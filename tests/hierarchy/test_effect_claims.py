@@ -1,10 +1,9 @@
 """How often a report on effect sizes claims a finding, in noise and where a shift is planted.
 
-Run as a script, this file prints the tables in docs/methods/effect-sizes.md from more reviews.
+benches/effect_error_rates.py measures the same from more reviews.
 """
 
 import re
-import sys
 
 import numpy as np
 import pandas as pd
@@ -24,7 +23,7 @@ def review(seed, shift, n_articles=60, **options):
 
 
 def machine(table, **options):
-    return hk.machine_hoh(table, **{"n_permutations": FLIPS, "n_jobs": 1, **options})
+    return hk.machine_hoh(table, **{"n_permutations": 499, "n_jobs": 1, **options})
 
 
 def expert(table, **options):
@@ -91,7 +90,6 @@ KINDS = {
     "The same, with the blocks": changed(LEVELS, expert, blocks="Cause"),
     "The same, with the covariate": changed(NUMBERS, expert, covariates="Cause"),
 }
-FLIPS = 499
 
 
 def rate(kind, shift, runs):
@@ -126,12 +124,3 @@ def test_intervals_cover_and_small_shifts_are_found():
     assert coverage(60, 3) >= 0.9
     assert power("Setting", 50, between=0.35) >= 0.6
     assert power("Nitrogen", 50, within=0.2) >= 0.7
-
-
-if __name__ == "__main__":
-    runs, FLIPS = int(sys.argv[1]) if sys.argv[1:] else 1000, 9999
-    print(f"power {power('Setting', runs, between=0.35):.1%}, {power('Nitrogen', runs, within=0.2):.1%}")
-    for options in {}, {"n_articles": 20}, {"skewed": True}, {"n_articles": 5}, {"n_articles": 3}:
-        print(f"coverage {options} {coverage(runs, **options):.1%}", flush=True)
-    for kind in KINDS:
-        print(f"| {kind} | {rate(kind, 0, runs):.1%} | {rate(kind, 0.35, runs // 5):.0%} |", flush=True)
