@@ -38,6 +38,7 @@ _SITES = frozenset({"site", "center", "centre", "clinic", "hospital"})
 # No outcome causes these, so adjusting for them hides no effect. The others count only as predictors.
 _ALWAYS_COVARIATES = frozenset({"age", "sex", "gender"})
 _HOST_TRAITS = _ALWAYS_COVARIATES | {"bmi", "country", "ethnicity", "smoking", "smoker"}
+_TRAIT_WORD = re.compile("|".join(sorted(_HOST_TRAITS)))
 _TRAIT_QUALIFIERS = frozenset({"host", "subject", "patient", "years", "year", "yrs", "months", "days", "in"})
 
 # What a reviewer codes about a study. However the verdicts go with it, it is a context to report.
@@ -299,8 +300,9 @@ def _find_covariates(
 
 
 def _is_trait(name: Hashable, traits: frozenset[str]) -> bool:
-    words = words_of(name) - _TRAIT_QUALIFIERS
-    return bool(words) and words <= traits
+    # The search alone rules out nearly every name of a wide table.
+    words = _TRAIT_WORD.search(str(name).lower()) and words_of(name) - _TRAIT_QUALIFIERS
+    return bool(words and words <= traits)
 
 
 def _mostly_abundances(predictors: pd.DataFrame, is_number: list[bool]) -> bool:

@@ -34,17 +34,23 @@ class Leaders:
         features, (classes, codes) = _chosen(samples, effects, is_found), _classes(samples)
         shares = np.full((len(features), len(classes)), np.nan)
         quantiles = np.full((*shares.shape, len(QUANTILES)), np.nan)
-        is_abundance = np.isin(features, samples.abundances)
-        for row, feature in enumerate(features):
-            column, level = samples.columns.column(feature), effects.levels[feature]
-            for at in range(len(classes)):
-                if len(values := column[(codes == at) & ~np.isnan(column)]):
-                    shares[row, at] = np.mean(values == level if level >= 0 else values != 0)
-                values = np.sort(values[values > 0] if is_abundance[row] else values)
-                if len(values) and level < 0:
-                    places = np.multiply(QUANTILES, len(values) - 1)
-                    quantiles[row, at] = np.interp(places, np.arange(len(values)), values)
+        is_abundance, levels = np.isin(features, samples.abundances)[:, None], effects.levels[features, None]
+        columns = np.array([samples.columns.column(at) for at in features]).reshape(-1, len(codes))
+        for at in np.unique(codes).astype(np.intp):
+            known = ~np.isnan(values := columns[:, codes == at])
+            marked = known & np.where(levels >= 0, values == levels, values != 0)
+            with np.errstate(invalid="ignore"):
+                shares[:, at] = marked.sum(axis=1) / known.sum(axis=1)
+            quantiles[:, at] = _quantiles(values, np.where(is_abundance, marked, known) & (levels < 0))
         return cls(features, classes, shares, quantiles)
+
+
+def _quantiles(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Of each row's counted values, or NaN. This is many times as quick as NumPy's `nanquantile`."""
+    ordered = np.sort(np.where(counted, values, np.nan), axis=1)
+    places = np.outer(np.maximum(counted.sum(axis=1) - 1, 0), QUANTILES)
+    low, high = (np.take_along_axis(ordered, end(places).astype(np.intp), 1) for end in (np.floor, np.ceil))
+    return low + places % 1 * (high - low)
 
 
 def lineage_of(name: Hashable, taxonomy: dict[Hashable, str]) -> Lineage:

@@ -1,11 +1,14 @@
 //! The effect of the response on each feature's ranks: over all rows, and in each block.
 
+use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E};
 use std::ops::Range;
 
 use super::association::{Adjusted, Regression};
+use super::saddlepoint::range_of;
 use crate::data::{Sorter, Table};
-use crate::memory::{collected, filled, zeros};
+use crate::memory::{filled, zeros};
 use crate::parallel::Job;
+use crate::simd::Width;
 use crate::{Result, ensure};
 
 /// Neighbouring columns share cache lines in a table that is stored by rows.
@@ -43,7 +46,8 @@ struct Scratch {
     /// The rows in which the feature is known and not zero, block after block, and where each block's end.
     found: Vec<u32>,
     ends: Vec<usize>,
-    sorted: Vec<f64>,
+    /// Its values in those rows, and later their logarithms.
+    amounts: Vec<f64>,
     sorter: Sorter,
 }
 
@@ -110,14 +114,9 @@ impl<'a> RankEffects<'a> {
 
     fn measure(&self, scratch: &mut Scratch, effects: &mut Vec<Effect>) {
         let has_gaps = self.rank(scratch);
-        let Scratch { values, ranks, found, ends, .. } = &*scratch;
+        take_logs(&mut scratch.amounts);
+        let Scratch { values, ranks, found, ends, amounts: logs, .. } = &*scratch;
         let own = has_gaps.then(|| self.parts_among(|row| !values[row].is_nan()));
-        // Half of the least abundance stands in for zero, whose logarithm is then 0.
-        let least = found.iter().map(|&row| values[row as usize]).fold(f64::INFINITY, f64::min);
-        let log = |&row: &u32| {
-            if least > 0.0 { libm::log2(1.0 + 2.0 * (values[row as usize] / least)) } else { f64::NAN }
-        };
-        let logs = collected(found.iter().map(log));
         for (at, Part { fit, sizes }) in own.as_ref().unwrap_or(&self.parts).iter().enumerate() {
             let span = if at == 0 { 0..found.len() } else { ends[at - 1]..ends[at] };
             let (found, logs) = (&found[span.clone()], &logs[span]);
@@ -147,11 +146,12 @@ impl<'a> RankEffects<'a> {
     /// Mid-ranks within each block, as shares of its rows with a value. Zeros, which are most, need no sorting.
     /// Returns whether a value is missing.
     fn rank(&self, scratch: &mut Scratch) -> bool {
-        let Scratch { values, ranks, found, ends, sorted, sorter } = scratch;
+        let Scratch { values, ranks, found, ends, amounts, sorter } = scratch;
         if ranks.is_empty() {
-            (*ranks, *sorted) = (zeros(values.len()), zeros(values.len()));
+            *ranks = zeros(values.len());
         }
         found.resize(values.len() + 1, 0);
+        amounts.resize(values.len() + 1, 0.0);
         ends.clear();
         ends.push(0);
         let (mut end, mut has_gaps) = (0, false);
@@ -159,19 +159,18 @@ impl<'a> RankEffects<'a> {
             let (start, mut n_zeros) = (end, 0);
             for &row in rows {
                 let value = values[row as usize];
-                found[end] = row;
+                (found[end], amounts[end]) = (row, value);
                 end += usize::from(value.abs() > 0.0);
                 n_zeros += usize::from(value == 0.0);
             }
-            let (found, sorted) = (&found[start..end], &mut sorted[..end - start]);
-            sorted.iter_mut().zip(found).for_each(|(value, &row)| *value = values[row as usize]);
+            let (found, amounts) = (&found[start..end], &amounts[start..end]);
             let (n_negative, size) =
-                (sorted.iter().filter(|&&value| value < 0.0).count(), n_zeros + found.len());
+                (amounts.iter().filter(|&&value| value < 0.0).count(), n_zeros + found.len());
             let share = |below: usize, ties: usize| (below as f64 + ties as f64 / 2.0) / size as f64;
             let of_zero = share(n_negative, n_zeros);
             rows.iter().for_each(|&row| ranks[row as usize] = of_zero);
             let mut seen = 0;
-            for ties in sorter.by_value(sorted).chunk_by(|a, b| a.key() == b.key()) {
+            for ties in sorter.by_value(amounts).chunk_by(|a, b| a.key() == b.key()) {
                 let rank = share(seen + if seen < n_negative { 0 } else { n_zeros }, ties.len());
                 ties.iter().for_each(|item| ranks[found[item.position()] as usize] = rank);
                 seen += ties.len();
@@ -180,6 +179,42 @@ impl<'a> RankEffects<'a> {
             ends.push(end);
         }
         found.truncate(end);
+        amounts.truncate(end);
         has_gaps
+    }
+}
+
+/// Half of the least abundance stands in for zero, whose logarithm is then 0. NaN if any is negative.
+fn take_logs(amounts: &mut [f64]) {
+    let least = range_of(amounts).0;
+    if least < 0.0 {
+        return amounts.fill(f64::NAN);
+    }
+    Width::chosen().vectorize(
+        #[inline(always)]
+        || amounts.iter_mut().for_each(|amount| *amount = log2(1.0 + 2.0 * (*amount / least))),
+    );
+}
+
+/// Of a number from 1 up. It has no branch, so it fills vector lanes, with the same bits at any width.
+#[inline(always)]
+fn log2(value: f64) -> f64 {
+    let exponent = (value.to_bits() - FRAC_1_SQRT_2.to_bits()) >> 52;
+    let mantissa = f64::from_bits(value.to_bits() - (exponent << 52));
+    // The series of 2 artanh, at no more than 0.172.
+    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+    let series = [17.0, 15.0, 13.0, 11.0, 9.0, 7.0, 5.0, 3.0, 1.0]
+        .into_iter()
+        .fold(0.0, |sum, odd| sum * (ratio * ratio) + 1.0 / odd);
+    f64::from(exponent as i32) + 2.0 * LOG2_E * ratio * series
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_logarithm_is_the_library_s() {
+        for value in (0..5000).map(|step| libm::pow(1.0137, f64::from(step))).chain([2.0, 3.0, 1e300]) {
+            assert!((super::log2(value) - libm::log2(value)).abs() < 1e-13, "{value}");
+        }
     }
 }

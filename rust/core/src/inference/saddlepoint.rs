@@ -3,6 +3,8 @@
 //! The normal curve is wrong by orders of magnitude where a sparse feature meets a rare class. Here each unit
 //! draws its response from its stratum with replacement, which has a closed form and errs on the safe side.
 
+use std::array::from_fn;
+
 use libm::{exp, log};
 
 use super::chi_square::log_tail;
@@ -17,23 +19,40 @@ pub struct Histogram(Vec<[f64; 2]>);
 impl Histogram {
     /// Of `values` around their mean, scaled so that their squares sum to `squares`.
     pub fn new(values: &[f64], squares: f64) -> Self {
-        let (low, high) =
-            values.iter().fold((f64::MAX, f64::MIN), |(low, high), &v| (low.min(v), high.max(v)));
-        let (mut counts, step) = ([0.0; GRID], (high - low) / (GRID - 1) as f64);
-        if step <= 0.0 || squares <= 0.0 {
+        let (low, high) = range_of(values);
+        if high <= low || squares <= 0.0 {
             return Self::default();
         }
-        for value in values {
-            let place = (value - low) / step;
-            let below = (place as usize).min(GRID - 2);
-            counts[below] += (below + 1) as f64 - place;
-            counts[below + 1] += place - below as f64;
+        // Ties fall on the same points, so with one tally each would wait for the last.
+        let (mut tallies, steps) = ([[0.0; GRID]; 4], (GRID - 1) as f64 / (high - low));
+        for (at, value) in values.iter().enumerate() {
+            let place = (value - low) * steps;
+            let below = (place as u32).min(GRID as u32 - 2);
+            let (tally, above) = (&mut tallies[at % 4], place - f64::from(below));
+            tally[below as usize] += 1.0 - above;
+            tally[below as usize + 1] += above;
         }
+        let counts: [f64; GRID] = from_fn(|at| tallies.iter().map(|tally| tally[at]).sum());
         let points = || (0..GRID).map(|at| [at as f64, counts[at]]).filter(|[_, count]| *count > 1e-9);
         let mean = points().map(|[at, count]| at * count).sum::<f64>() / values.len() as f64;
         let scale = (squares / points().map(|[at, count]| count * (at - mean).powi(2)).sum::<f64>()).sqrt();
         Self(points().map(|[at, count]| [(at - mean) * scale, count]).collect())
     }
+}
+
+/// The least and the greatest, found in several lanes at once.
+pub(super) fn range_of(values: &[f64]) -> (f64, f64) {
+    let (mut lows, mut highs) = ([f64::MAX; 8], [f64::MIN; 8]);
+    let mut widen = |some: &[f64]| {
+        for ((low, high), &value) in lows.iter_mut().zip(&mut highs).zip(some) {
+            *low = if value < *low { value } else { *low };
+            *high = if value > *high { value } else { *high };
+        }
+    };
+    let (chunks, rest) = values.as_chunks::<8>();
+    chunks.iter().for_each(|chunk| widen(chunk));
+    widen(rest);
+    (lows.into_iter().fold(f64::MAX, f64::min), highs.into_iter().fold(f64::MIN, f64::max))
 }
 
 /// The log of the chance that the sum lies as far out as `observed`, on its side. Each stratum gives the

@@ -4,7 +4,7 @@ use std::f64::consts::LN_2;
 
 use libm::{exp, lgamma, log1p};
 
-use super::{Association, Shuffling, dot, squares};
+use super::{Association, Shuffling, dot, squares, sum_of};
 use crate::memory::{collected, zeros};
 
 /// How much a feature rises for each unit of the response.
@@ -63,8 +63,14 @@ impl Regression {
         let (smooth, half) = (test.log_tail, self.log_chance - LN_2);
         test.log_tail = (smooth.max(half) + log1p(exp(-(smooth - half).abs()))).max(self.log_chance);
         let estimate = sum / self.information;
-        let misfits = self.shuffling.by_unit(|at| own[at] * (terms[at] - estimate * self.response[at]));
-        let scatter: f64 = misfits.zip(&self.inflations).map(|(sum, factor)| factor * sum * sum).sum();
+        let mut misfits = terms;
+        for ((term, own), response) in misfits.iter_mut().zip(own).zip(&self.response) {
+            *term = own * (*term - estimate * response);
+        }
+        if self.shuffling.weight_within.is_some() {
+            misfits = collected(self.shuffling.by_unit(|at| misfits[at]));
+        }
+        let scatter = sum_of(&misfits, &self.inflations, |sum, factor| factor * sum * sum);
         let [null_error, robust_error] = [variance, scatter].map(|part| part.sqrt() / self.information);
         Some(Slope { estimate, null_error, robust_error, test })
     }
