@@ -1,6 +1,7 @@
-"""Prints the error rates and the power in docs/methods/cohorts.md. It takes about ten minutes."""
+"""Prints the error rates and the power in docs/methods/cohorts.md. It takes a few minutes."""
 
 import sys
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 import hohkit as hk
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from cohort_data import cohorts
+from cohort_data import blocked_wilcoxon, cohorts
 
 QUIET = {"progress": False}
 
@@ -25,19 +26,32 @@ def tails():
 
 
 def discoveries(runs=200):
-    print("response: false discovery rate, power, and the coverage of null effects")
-    for kind in "classes", "numbers", "gaps", "unadjusted":
+    print("response, shift: false discovery rate, power, and the coverage of null effects")
+    for kind, shift in product(["classes", "numbers", "gaps", "unadjusted"], [0.7, 1.2]):
         rates = []
         for seed in range(runs):
             X, y, known = cohorts(
-                seed, visits=3, taxa=200, true=20, age_effect=1.2, numeric=kind == "numbers"
+                seed, visits=3, taxa=200, true=20, effect=shift, age_effect=1.2, numeric=kind == "numbers"
             )
             age = known["age"].mask((known["person"] % 5 < 2) & (kind == "gaps"))
             design = (False,) * 3 if kind == "unadjusted" else (known["person"], known["study"], age)
             table = hk.associations(X, y, *design, **QUIET).table
             found, covered = table["q_value"] <= 0.05, (table["low"] <= 0) & (table["high"] >= 0)
             rates.append((found[20:].sum() / max(found.sum(), 1), found[:20].mean(), covered[20:].mean()))
-        print(kind, np.mean(rates, axis=0).round(3))
+        print(kind, shift, np.mean(rates, axis=0).round(3))
+
+
+def beside_wilcoxon(runs=200):
+    print("independent rows in blocks: true taxa found by hohkit, by a blocked Wilcoxon test, and by both")
+    counts = np.zeros(3, int)
+    for seed in range(runs):
+        X, y, known = cohorts(seed, taxa=200, true=20, effect=0.6)
+        ours = hk.associations(X, y, blocks=known["study"], **QUIET).is_found[:20]
+        theirs = (
+            blocked_wilcoxon(X.to_numpy(), (y == "case").to_numpy(), known["study"].to_numpy())[:20] <= 0.05
+        )
+        counts += ours.sum(), theirs.sum(), (ours & theirs).sum()
+    print(counts)
 
 
 def headlines(runs=300):
@@ -67,4 +81,5 @@ def headlines(runs=300):
 if __name__ == "__main__":
     tails()
     discoveries()
+    beside_wilcoxon()
     headlines()

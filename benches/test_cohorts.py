@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 from sklearn.tree import DecisionTreeClassifier
 
 import hohkit as hk
-from cohort_data import cohorts
+from cohort_data import blocked_wilcoxon, cohorts
 from shared_data import shared_path
 
 from .test_commands import hohkit
@@ -36,16 +36,6 @@ def wilcoxon_by_study(X, positive, study):
         stats.mannwhitneyu(X[positive & (study == name)], X[~positive & (study == name)])
         for name in set(study)
     ]
-
-
-def blocked_wilcoxon(X, positive, study):
-    """Only the pooled test, by the normal curve, without effects or intervals."""
-    total = variance = 0
-    for name in set(study):
-        ranks = stats.rankdata(X[study == name], axis=0) / ((study == name).sum() + 1)
-        signs = positive[study == name] - positive[study == name].mean()
-        total, variance = total + signs @ ranks, variance + ranks.var(axis=0, ddof=1) * (signs @ signs)
-    return stats.false_discovery_control(2 * stats.norm.sf(np.abs(total) / np.sqrt(variance + 1e-300)))
 
 
 @each_size

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 
 def cohorts(seed, *, people=240, visits=1, taxa=30, true=3, effect=1.2, age_effect=0.0, numeric=False):
@@ -22,3 +23,13 @@ def cohorts(seed, *, people=240, visits=1, taxa=30, true=3, effect=1.2, age_effe
         "age": 50 + 10 * age,
     }
     return X, y, pd.DataFrame(known)
+
+
+def blocked_wilcoxon(X, positive, study):
+    """The q-values of the pooled test, by the normal curve, without effects or intervals."""
+    total = variance = 0
+    for name in set(study):
+        ranks = stats.rankdata(X[study == name], axis=0) / ((study == name).sum() + 1)
+        signs = positive[study == name] - positive[study == name].mean()
+        total, variance = total + signs @ ranks, variance + ranks.var(axis=0, ddof=1) * (signs @ signs)
+    return stats.false_discovery_control(2 * stats.norm.sf(np.abs(total) / np.sqrt(variance + 1e-300)))

@@ -168,6 +168,11 @@ def test_odd_cohorts_give_a_result_and_hopeless_designs_an_error():
         with pytest.raises(ValueError, match="covariate 'twin' tells the response"):
             hk.associations(X, response, covariates=twin.rename("twin"))
     assert "'twin' tells the response" in hk.associations(X.assign(twin=y), y).cautions[0]
+    with pytest.raises(ValueError, match="'age' is missing in every row"):
+        hk.associations(X, y, covariates=known["age"] * np.nan)
+    pairs = hk.associations(X, y, blocks=np.arange(240) // 2)
+    assert pairs.is_found.any()
+    assert "taken alone" not in repr(pairs)
     with pytest.raises(ValueError, match="one unit"):
         hk.associations(X, y, groups=["one"] * 240)
 

@@ -1,11 +1,14 @@
 """The whole analysis, mostly through `hohkit explain`."""
 
 import json
+import re
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.metrics import roc_auc_score
 
 import hohkit as hk
@@ -39,7 +42,7 @@ def explain(hohkit_command):
     return run
 
 
-def test_one_command_gives_the_whole_analysis(explain, open_report):
+def test_one_command_gives_the_whole_analysis(explain, hohkit_command, open_report):
     outputs = [
         "--out=report.html",
         "--out=table.csv",
@@ -74,6 +77,12 @@ def test_one_command_gives_the_whole_analysis(explain, open_report):
     assert first["holds"]
     assert first["prediction"] == pytest.approx(positive[saved.covers(X)[:, first["decision"]]].mean())
     assert saved.to_html().count("<svg") == Path("report.html").read_text().count("<svg") - 1
+    applied = json.loads(hohkit_command("predict", "model.hohkit", "new.tsv", "--json").stdout)["predictions"]
+    assert roc_auc_score(positive, [row["chance_case"] for row in applied]) == pytest.approx(
+        data["test"][0]["auc"]
+    )
+    with ZipFile("model.hohkit") as archive:
+        assert not any(re.search(rb'"S\d+"', archive.read(name)) for name in archive.namelist())
 
     page = open_report(Path("report.html"))
     titles = [
@@ -185,3 +194,23 @@ def test_results_repeat_what_reading_did_and_find_the_metadata(tmp_path):
     for result in results:
         assert X.notes[0] in result.report().notes
         assert result.report().settings["blocks"] == "study"
+
+
+@pytest.mark.parametrize("numeric", [False, True])
+def test_a_model_that_learnt_nothing_is_called_so_though_the_data_hold_a_signal(numeric):
+    X, y, _ = cohorts(0, effect=2.5, numeric=numeric)
+    forest = (RandomForestRegressor if numeric else RandomForestClassifier)(10, random_state=0)
+    assert hk.explain(forest.fit(X, y), X, y, resamples=None).better_than_chance
+    found = hk.explain(forest.fit(X, np.random.default_rng(0).permutation(y)), X, y, resamples=None)
+    assert found.better_than_chance is False
+    assert repr(found).startswith("There is nothing to explain: this model predicts disease no better")
+
+
+@pytest.mark.parametrize("one", ["case", "control"])
+def test_numbered_classes_are_matched_to_their_names_by_the_rows(one):
+    (X, y, _), new = cohorts(0, effect=2.5), cohorts(1, effect=2.5)[:2]
+    model = GradientBoostingClassifier(n_estimators=10, random_state=0).fit(X, (y == one).astype(int))
+    found = hk.analyse(X, y, model=model, test=new, resamples=None)
+    assert found.better_than_chance
+    assert found.test_scores["auc"][0] > 0.8
+    assert np.corrcoef(np.asarray(found.shapley.values).sum(axis=1), y == "case")[0, 1] > 0.5

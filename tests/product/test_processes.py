@@ -45,6 +45,10 @@ def long_call(name, n_jobs):
         "null species": lambda: hk.sdm.evaluate(
             X[:, 2:], y, coordinates=X[:, :2], n_models=1, forest=False, n_null=9999, n_jobs=n_jobs
         ),
+        "associations": lambda: hk.associations(
+            np.tile(np.where(X > 2, np.nan, X), 100), y, blocks=np.arange(len(X)) % 200, n_jobs=n_jobs
+        ),
+        "validation": lambda: hk.validate(X, y, np.arange(len(X)) % 500, n_jobs=n_jobs),
         "stability": lambda: hk.machine_hoh(evidence, "verdict").stability(100_000, n_jobs=n_jobs),
     }[name]
 
@@ -63,6 +67,8 @@ def long_call(name, n_jobs):
         "bagging",
         "null species",
         "stability",
+        "associations",
+        "validation",
     ],
 )
 def test_ctrl_c_stops_a_long_call(name, n_jobs):

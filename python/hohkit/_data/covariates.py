@@ -80,7 +80,8 @@ def require_comparable(
         )
     for name, column in () if design.covariates is None else design.covariates.items():
         encoded, n_levels = _encoded(column)
-        known = ~np.isnan(encoded)
+        if not (known := ~np.isnan(encoded)).any():
+            raise ValueError(f"The covariate {name!r} is missing in every row, and so adjusts nothing.")
         own, outcome = encoded[known], values[known]
         if known.mean() < 0.9 or not np.ptp(outcome) or n_levels > len(own) / 2:
             continue

@@ -1,6 +1,7 @@
 """The public call."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -17,6 +18,7 @@ from . import resampling
 from .candidates import find_candidates
 from .explanation import Explanation
 from .held_out import HeldOut
+from .model_outputs import own_scores
 from .outcome import Outcome
 from .selection import Thresholds
 from .wording import Preamble
@@ -169,7 +171,8 @@ def explain(
         "longest_path": candidates.cut_at,
         "seed": seed,
     }
-    held_out = HeldOut.of(model, columns, outcome, values, design, seed, n_jobs)
+    scores = partial(own_scores, ensemble, X, y, outcome, n_jobs)
+    held_out = HeldOut.of(model, scores, columns, outcome, values, design, seed, n_jobs)
     notes = *notes_of(X), *design.notes(), *gaps.notes
     preamble = Preamble(
         held_out, " ".join(filter(None, [outcome.pooling, design.sentence()])), notes, gaps.cautions

@@ -1,5 +1,6 @@
 """Whether there is anything to explain: how well a forest predicts rows that it has not seen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import isqrt, sqrt
 from typing import Any, Self
@@ -22,6 +23,7 @@ from .outcome import Outcome
 # Out-of-bag predictions share their training rows, which spreads their score more than the test assumes.
 _LEVEL = 0.01
 _FRESH_TREES, _FRESH_ROWS = 100, 5000
+_NOTHING = "There is nothing to explain"
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class HeldOut:
     def of(
         cls,
         model: Any,
+        own_scores: Callable[[], np.ndarray | None],
         columns: Columns,
         outcome: Outcome,
         values: np.ndarray,
@@ -45,7 +48,8 @@ class HeldOut:
     ) -> Self | None:
         """By the model's own out-of-bag predictions if they hold out whole groups, or else a fresh forest's.
 
-        None if too few rows were held out to tell.
+        The data may hold more than this model learnt, so then its `own_scores` must beat chance too. None if
+        too few rows were held out to tell.
         """
         own = isinstance(model, ConditionalForest) and model.holds_out(columns, design.groups)
         own = own and model.oob_prediction_.ndim == 1
@@ -72,12 +76,19 @@ class HeldOut:
         )
         within = f" within each {design.blocks.name}".replace(" blocks", " block") if design.blocks else ""
         given = "" if design.covariates is None else f", given {series(design.covariates.columns)}"
-        warning = f"There is nothing to explain: {forest} predicts {outcome.name} no better than chance"
+        warning = ""
+        if p_value >= _LEVEL:
+            warning = f"{_NOTHING}: {forest} predicts {outcome.name} no better than chance{within}{given}."
+        elif not own and _is_chance(own_scores(), values, design):
+            warning = (
+                f"{_NOTHING}: this model predicts {outcome.name} no better than chance{within}{given}, "
+                "though a fresh forest does. Was it fitted to these columns and this response?"
+            )
         return cls(
             scores,
             p_value,
             f"On held-out {unit if design.groups else 'rows'}, {forest} {clause}{within}.",
-            "" if p_value < _LEVEL else f"{warning}{within}{given}.",
+            warning,
         )
 
 
@@ -86,6 +97,10 @@ def p_beats_chance(predicted: np.ndarray, values: np.ndarray, design: Design) ->
     return _core.p_rises_with(
         vars(Adjusted.of(rank_scores(values), design)), rank_scores(predicted), Runner()
     )
+
+
+def _is_chance(scores: np.ndarray | None, values: np.ndarray, design: Design) -> bool:
+    return scores is not None and p_beats_chance(scores, values, design) >= _LEVEL
 
 
 def allowing_for_shared_rows(p_value: float) -> float:

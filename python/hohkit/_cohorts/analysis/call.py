@@ -9,6 +9,7 @@ import pandas as pd
 from hohkit._base.checks import require_choice, require_integer, seed_of
 from hohkit._explain import Explanation, explain
 from hohkit._explain.held_out import out_of_bag
+from hohkit._explain.model_outputs import ModelOutputs
 from hohkit._models import TreeEnsemble
 from hohkit._trees.forest import ConditionalForestClassifier, ConditionalForestRegressor
 
@@ -19,9 +20,9 @@ from ..validation.call import MOST_COHORTS, MOST_FOR_TRANSFER, NoModelError, val
 from ..validation.scored import Part, Scores
 from .extras import Extras
 from .holding import Checked
-from .model import shapley_values
 from .outside import Outside
 from .result import Analysis
+from .single_samples import shapley_values
 
 _RATE = 0.05
 # All the forests of a validation have about as many trees as five of the usual size, but none has too few.
@@ -123,19 +124,24 @@ def analyse(
         except NoModelError as error:
             notes.append(str(error))
     by_cohort, in_test = _where_decisions_hold(found, samples, outside)
-    single_samples = None
+    single_samples, read = None, TreeEnsemble.from_model(fitted)
     # A model of noise has Shapley values too, and they look like findings.
     if found.better_than_chance:
         try:
-            single_samples = shapley_values(fitted, samples, seed, n_jobs, progress)
+            outputs = ModelOutputs.of(read, samples.X, y, outcome, n_jobs)
+            single_samples = shapley_values(outputs, samples, seed, n_jobs, progress)
         except ValueError as error:
             notes.append(f"There are no Shapley values. {error}")
+    test_scores = None
+    if outside:
+        outputs = ModelOutputs.of(read, samples.X, y, outcome, n_jobs)
+        test_scores = outside.scores(found, outputs, outcome, n_jobs)
     extras = Extras(
         associations_of(samples, _RATE, n_jobs, progress),
         confounding,
         _out_of_bag(fitted, samples) if ensemble is None and validation is None else None,
         validation,
-        outside.scores(found, samples) if outside else None,
+        test_scores,
         outside.n_lacking if outside else 0,
         by_cohort,
         in_test,

@@ -31,9 +31,9 @@ def findings(parts: Parts, preamble: Preamble, extras: Extras) -> list[str]:
     scores = [
         _test_scores(extras),
         validation.summary(extras.validation) if extras.validation else "",
-        preamble.held_out.summary if preamble.held_out else "",
-        extras.associations.design,
+        _within_cohorts(preamble, extras),
     ]
+    design = extras.associations.design
     if p_value > LEVEL:
         weak = f"There is no finding: among so many tests, chance could give this much ({p_text(p_value)})."
         has_leads = len(selection) or extras.associations.is_found.any()
@@ -42,12 +42,13 @@ def findings(parts: Parts, preamble: Preamble, extras: Extras) -> list[str]:
             if has_leads
             else associations.findings(extras.associations)
         )
-        return list(filter(None, [preamble.warning or weak, *scores, *leads]))
+        return list(filter(None, [preamble.warning or weak, *scores, *leads, design]))
     decisions = wording.findings(selection, parts.names, _consistency(extras))
     if preamble.warning:
         decisions = ["Treat the decisions below as leads only."] * bool(len(selection))
     first = preamble.warning.replace("There is nothing to explain", "There is no model to explain")
-    return list(filter(None, [first, *scores, *associations.findings(extras.associations), *decisions]))
+    features = associations.findings(extras.associations)
+    return list(filter(None, [first, *scores, *features, *decisions, design]))
 
 
 def cautions(parts: Parts, preamble: Preamble, extras: Extras) -> list[str]:
@@ -60,6 +61,15 @@ def cautions(parts: Parts, preamble: Preamble, extras: Extras) -> list[str]:
     if extras.test and not extras.test.table["low"][0] > extras.test.chance:
         found.append("On the test cohort, the model is not clearly better than chance.")
     return [*found, *extras.associations.cautions, *confounding_cautions(extras.confounding, outcome, roles)]
+
+
+def _within_cohorts(preamble: Preamble, extras: Extras) -> str:
+    """Beside the score in a new cohort, this one would pass for a better estimate of the same thing."""
+    summary = preamble.held_out.summary if preamble.held_out else ""
+    if not summary or not extras.validation or preamble.warning:
+        return summary
+    noun = validation.cohort_noun(extras.validation)
+    return f"{summary[:-1]}, but there it has learnt from the same {noun}."
 
 
 def _test_scores(extras: Extras) -> str:
@@ -75,12 +85,15 @@ def _test_scores(extras: Extras) -> str:
 
 def _consistency(extras: Extras) -> str:
     sentences = []
-    if (table := extras.by_cohort) is not None:
+    if (table := extras.by_cohort) is not None and associations.can_repeat(extras.associations):
         noun, counts = wording.one_of(extras.associations.settings["blocks"]), tallies(table)
-        sentences.append(f"Significant in more than one {noun} taken alone: {(counts['holds'] > 1).sum():,}.")
+        repeated = associations.how_many((counts["holds"] > 1).sum(), len(counts))
+        sentences.append(f"{repeated} significant in more than one {noun} taken alone.")
     if (table := extras.in_test) is not None:
         holds, same_way = ((table["verdict"] == verdict).sum() for verdict in (HOLDS, SAME_WAY))
-        sentences.append(f"Significant in the test cohort: {holds:,}, with {same_way:,} more the same way.")
+        more = f", and {same_way:,} more {'goes' if same_way == 1 else 'go'} the same way" if same_way else ""
+        verb = "holds" if holds == 1 else "hold"
+        sentences.append(f"In the test cohort, {holds:,} of {len(table):,} {verb}{more}.")
     return " ".join(sentences)
 
 

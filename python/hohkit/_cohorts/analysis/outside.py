@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from hohkit._base.checks import listing
 from hohkit._base.words import counted
@@ -17,11 +18,12 @@ from hohkit._data.design import Design, Partition
 from hohkit._data.pairing import metadata_of, paired
 from hohkit._data.spelling import respelled
 from hohkit._explain import Explanation
+from hohkit._explain.model_outputs import ModelOutputs
+from hohkit._explain.outcome import Outcome
 from hohkit._io.conform import conformed, typical_total
 
 from ..samples import Samples
 from ..validation.scored import Part, Scores
-from .model import predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,9 @@ class Outside:
         design = Gaps.of(_design(known[kept].reset_index(drop=True), samples.design), values[kept]).design
         return cls(X, values[kept], design, n_lacking, tuple(notes), tuple(_overlaps(X, design, samples)))
 
-    def scores(self, found: Explanation, samples: Samples) -> Scores:
-        outcome, groups, blocks = samples.outcome, self.design.groups, self.design.blocks
-        predicted = {"model": predictions(found.model, self.X, samples)}
+    def scores(self, found: Explanation, model: ModelOutputs, outcome: Outcome, n_jobs: int | None) -> Scores:
+        groups, blocks = self.design.groups, self.design.blocks
+        predicted = {"model": model.scores(self.X, n_jobs)}
         if len(found.decisions):
             predicted["decisions"] = (
                 found.predict_proba(self.X)[:, 1] if outcome.labels else found.predict(self.X)
@@ -120,15 +122,13 @@ def _design(known: pd.DataFrame, training: Design) -> Design:
 
 def _overlaps(X: Any, design: Design, samples: Samples) -> list[str]:
     cautions, own = [], samples.columns
-    new = own.schema.encode(X, "the model")
-    if isinstance(own.values, np.ndarray) and isinstance(new.values, np.ndarray):
-        seen = {row.tobytes() for row in own.values}
-        # Where rows repeat in training too, as with a few categories, a match says nothing.
-        count = sum(row.tobytes() in seen for row in new.values) if len(seen) > 0.95 * own.n_rows else 0
-        if count > 2 * new.n_rows * (1 - len(seen) / own.n_rows):
-            cautions.append(
-                f"The test has {counted(count, 'row')} that training had too, which flatters its scores."
-            )
+    seen, new = set(_fingerprints(own.values)), _fingerprints(own.schema.encode(X, "the model").values)
+    # Where rows repeat in training too, as with a few categories, a match says nothing.
+    count = sum(row in seen for row in new) if len(seen) > 0.95 * own.n_rows else 0
+    if count > 2 * len(new) * (1 - len(seen) / own.n_rows):
+        cautions.append(
+            f"The test has {counted(count, 'row')} that training had too, which flatters its scores."
+        )
     trained, tested = (set(each.groups.labels if each.groups else ()) for each in (samples.design, design))
     if design.groups and not cautions and (count := len(trained & tested)):
         cautions.append(
@@ -136,3 +136,11 @@ def _overlaps(X: Any, design: Design, samples: Samples) -> list[str]:
             "the same units, that flatters its scores."
         )
     return cautions
+
+
+def _fingerprints(values: Any) -> list[bytes]:
+    """Equal for rows that differ only by rounding, as after a change of unit."""
+    rows = sparse.csr_array(values, dtype=np.float32).sorted_indices()
+    ends = rows.indptr[1:-1]
+    parts = zip(np.split(rows.indices.astype(np.int64), ends), np.split(rows.data, ends), strict=True)
+    return [places.tobytes() + cells.tobytes() for places, cells in parts]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hohkit._render.figures import Picture
 
 TOP = 12
-_NAMED = 3
+_NAMED, _FEWEST_ROWS_ALONE = 3, 10
 
 
 def describe(found: Tested) -> Report:
@@ -49,7 +49,7 @@ def findings(found: Tested) -> list[str]:
         return [f"None of {tested} is associated with {outcome.name}, {rate}."]
     verb = "is" if is_found.sum() == 1 else "are"
     count = f"{is_found.sum():,} of {tested} {verb} associated with {outcome.name}, {rate}."
-    sentences = [f"{count} {_agreement(found)}" if found.blocks else count]
+    sentences = [f"{count} {_agreement(found)}" if can_repeat(found) else count]
     for word, side in ("Higher", is_found & rises), ("Lower", is_found & ~rises):
         if names := found.labels([at for at in found.leaders.features if side[at]][:_NAMED]):
             where = f"where {outcome.name} is {outcome.labels[1] if outcome.labels else 'high'}"
@@ -58,14 +58,28 @@ def findings(found: Tested) -> list[str]:
     return sentences
 
 
+def can_repeat(found: Tested) -> bool:
+    """Matched pairs and other small blocks show nothing on their own."""
+    return bool((found.effects.n_rows[:, 1:].max(axis=0) >= _FEWEST_ROWS_ALONE).sum() > 1)
+
+
 def _agreement(found: Tested) -> str:
     table, block = found.table[found.is_found], one_of(found.settings["blocks"])
     effects = found.effects.take(found.is_found)
     agrees = effects.effect[:, 1:] * effects.effect[:, :1] > 0
     repeated = ((agrees & (effects.p_value[:, 1:] / 2 <= 0.05)).sum(axis=1) > 1).sum()
     unlike = (false_discovery_rates(table["p_heterogeneity"].dropna().to_numpy()) <= 0.05).sum()
-    sizes = f" Of a size that clearly differs by {block}: {unlike:,}." * bool(unlike)
-    return f"Significant in more than one {block} taken alone: {repeated:,}.{sizes}"
+    sizes = f" For {unlike:,}, the size of the effect clearly differs by {block}." * bool(unlike)
+    return f"{how_many(repeated, len(table))} significant in more than one {block} taken alone.{sizes}"
+
+
+def how_many(count: int, total: int) -> str:
+    """Starts a sentence about some of those just named."""
+    if count == total:
+        return "It is" if total == 1 else "All of them are"
+    if not count:
+        return "It is not" if total == 1 else "None of them is"
+    return f"Of these, {count:,} {'is' if count == 1 else 'are'}"
 
 
 def notes(found: Tested) -> list[str]:

@@ -47,11 +47,11 @@ def cohort_noun(found: Validated) -> str:
 def verdict(found: Validated) -> str:
     covariates = found.settings["covariates"]
     given = f", given {series(covariates)}" if covariates else ""
-    how = "better" if found.p_value <= LEVEL else "not clearly better"
-    return (
-        f"In a new {cohort_noun(found)}, {found.learner} predicts {found.held_out.outcome.name} {how} than "
-        f"chance{given} ({p_text(found.p_value)})."
-    )
+    name = found.held_out.outcome.name
+    how = f"predicts {name} better than chance"
+    if found.p_value > LEVEL:
+        how = f"is not clearly better than chance at predicting {name}"
+    return f"In a new {cohort_noun(found)}, {found.learner} {how}{given} ({p_text(found.p_value)})."
 
 
 def summary(found: Validated) -> str:
@@ -60,7 +60,10 @@ def summary(found: Validated) -> str:
     start = f"With each {cohort_noun(found)} left out in turn"
     if table.empty:
         return f"{start}, none can be scored."
-    worst, best = (f"{table[scores.metric].iloc[at]:.2f} in {table['cohort'].iloc[at]}" for at in (0, -1))
+    labels = [
+        label if isinstance(label, str) else f"{cohort_noun(found)} {label}" for label in table["cohort"]
+    ]
+    worst, best = (f"{table[scores.metric].iloc[at]:.2f} in {labels[at]}" for at in (0, -1))
     if len(table) == 1:
         return f"{start}, the {scores.title} is {best}, the only one that can be scored."
     return f"{start}, the mean {scores.title} is {table[scores.metric].mean():.2f}, from {worst} to {best}."
