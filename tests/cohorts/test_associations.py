@@ -128,6 +128,14 @@ def test_heterogeneity_marks_an_effect_that_only_one_study_has():
     assert table["blocks_agreeing"][:3].tolist() == [4, 4, 4]
 
 
+def test_a_feature_that_replicates_leads_a_clearer_one_that_a_single_study_has():
+    X, y, known = cohorts(0, people=800, true=1, effect=0.6)
+    X["local"] = 1.0 * ((y == "case") & (known["study"] == "Lima"))
+    found = hk.associations(X, y, blocks=known["study"])
+    assert found.table.set_index("feature")["p_value"].idxmin() == "local"
+    assert "is case: Genus species0 and local." in repr(found)
+
+
 def test_any_column_is_tested_and_a_covariate_is_a_finding_too():
     X, y, known = cohorts(0, age_effect=1.5)
     rng = np.random.default_rng(0)

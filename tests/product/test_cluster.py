@@ -81,9 +81,27 @@ def validation(n_jobs):
     return np.r_[found.predictions, found.transfer.to_numpy().ravel()]
 
 
+def analysis(n_jobs):
+    X, y = mixed_table(0)
+    found = hk.analyse(X, y, blocks=np.arange(len(y)) % 3, trees=20, resamples=10, n_jobs=n_jobs)
+    return np.r_[found.validation.predictions, found.decisions["p_value"], found.associations.table["effect"]]
+
+
 @pytest.mark.parametrize(
     "work",
-    [associations, validation, forest, decisions, bagging, species, stability, effects, shapley, comparison],
+    [
+        analysis,
+        associations,
+        validation,
+        forest,
+        decisions,
+        bagging,
+        species,
+        stability,
+        effects,
+        shapley,
+        comparison,
+    ],
 )
 def test_workers_change_no_bit(client, work):
     expected = work(1)

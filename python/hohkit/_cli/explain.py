@@ -1,5 +1,6 @@
 """hohkit explain"""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -96,7 +97,11 @@ def _outside_cohort(task: Task, path: Path, metadata: Path | None) -> tuple[Any,
             )
         aside = [str(task.response), *(name for name in task.predictors if name in task.metadata)]
         options["metadata"] = metadata or options.get("metadata")
-        X = read_abundance(path, not_taxa=aside, **options)
+        with warnings.catch_warnings():
+            if metadata is None:
+                # Those are the samples of training.
+                warnings.filterwarnings("ignore", ".* unmatched in the metadata")
+            X = read_abundance(path, not_taxa=aside, **options)
         known = X.metadata
     if task.response not in known:
         raise ValueError(f"The test cohort has no column {task.response!r}. Add it, or give --test-metadata.")

@@ -107,6 +107,12 @@ class Effects:
         """Of all rows, of the positive ones and of the rest, along the first axis."""
         return np.moveaxis(self.figures[..., 7:], -1, 0)
 
+    @property
+    def is_repeated(self) -> np.ndarray:
+        """Whether each is significant in more than one block taken alone, on the side of its whole effect."""
+        agrees = self.effect[:, 1:] * self.effect[:, :1] > 0
+        return np.asarray((agrees & (self.p_value[:, 1:] / 2 <= 0.05)).sum(axis=1) > 1)
+
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         """The wider of two 95% intervals: the robust one, and the one that the p-value implies.
 

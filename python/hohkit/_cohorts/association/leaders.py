@@ -19,7 +19,7 @@ _AS_CLEAR = 0.7
 
 @dataclass(frozen=True, eq=False)
 class Leaders:
-    """The first few of them are the clearest, from both directions as far as both have discoveries."""
+    """The clearest come first, led by those that replicate, from both directions while both have any."""
 
     features: np.ndarray
     #: The classes, or the thirds of a number, in rising order.
@@ -60,7 +60,9 @@ def lineage_of(name: Hashable, taxonomy: dict[Hashable, str]) -> Lineage:
 def _chosen(samples: Samples, effects: Effects, is_found: np.ndarray) -> np.ndarray:
     log_p, rises, names = effects.log_p[:, 0], effects.effect[:, 0] > 0, samples.columns.names
     order = np.flatnonzero(effects.is_tested[:, 0])
-    order = order[np.argsort(log_p[order], kind="stable")]
+    replicates = is_found.copy()
+    replicates[is_found] = effects.take(is_found).is_repeated
+    order = order[np.lexsort((log_p[order], ~replicates[order]))]
     turns = np.full(len(log_p), np.inf)
     for side in order[rises[order]], order[~rises[order]]:
         side = side[: 2 * MOST_LEADERS]
@@ -68,7 +70,7 @@ def _chosen(samples: Samples, effects: Effects, is_found: np.ndarray) -> np.ndar
         below: dict[Lineage, float] = {}
         for at, lineage in lineages.items():
             for depth in range(1, len(lineage)):
-                below.setdefault(lineage[:depth], log_p[at])
+                below[lineage[:depth]] = min(log_p[at], below.get(lineage[:depth], 1))
         side = np.array([at for at in side if below.get(lineages[at], 1) > _AS_CLEAR * log_p[at]], np.intp)
         turns[side] = np.where(is_found[side], np.arange(len(side)), len(log_p))
     order = order[np.isfinite(turns[order])]

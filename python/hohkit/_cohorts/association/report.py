@@ -65,9 +65,7 @@ def can_repeat(found: Tested) -> bool:
 
 def _agreement(found: Tested) -> str:
     table, block = found.table[found.is_found], one_of(found.settings["blocks"])
-    effects = found.effects.take(found.is_found)
-    agrees = effects.effect[:, 1:] * effects.effect[:, :1] > 0
-    repeated = ((agrees & (effects.p_value[:, 1:] / 2 <= 0.05)).sum(axis=1) > 1).sum()
+    repeated = found.effects.take(found.is_found).is_repeated.sum()
     unlike = (false_discovery_rates(table["p_heterogeneity"].dropna().to_numpy()) <= 0.05).sum()
     sizes = f" For {unlike:,}, the size of the effect clearly differs by {block}." * bool(unlike)
     return f"{how_many(repeated, len(table))} significant in more than one {block} taken alone.{sizes}"
@@ -118,8 +116,10 @@ def blocks_of(found: Tested, printed: int = 10) -> list[Figure | Table]:
         Figure(
             partial(_draw, "abundances", found),
             leading,
-            caption="Raw values of all rows, without any adjustment. A box spans the middle half, and a line "
-            "the middle 90%.",
+            caption=f"Those that more than one {one_of(found.settings['blocks'])} shows are chosen first. "
+            * can_repeat(found)
+            + "Raw values of all rows, without any adjustment. A box spans the middle half, and a line the "
+            "middle 90%.",
         ),
         Figure(
             partial(_draw, "forest", found),
