@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse, stats
 
 import hohkit as hk
-from cohort_data import cohorts
+from cohort_data import blocked_wilcoxon, cohorts
 from shared_data import shared_path
 
 ALONE = {"groups": False, "blocks": False, "covariates": False}
@@ -16,17 +16,6 @@ def deltas(X, positive):
     return (
         2 * stats.mannwhitneyu(X[positive], X[~positive]).statistic / (positive.sum() * (~positive).sum()) - 1
     )
-
-
-def blocked_wilcoxon(X, positive, blocks):
-    """Van Elteren's test."""
-    total = variance = 0
-    for block in np.unique(blocks):
-        rows = np.asarray(blocks == block)
-        ranks = stats.rankdata(X[rows], axis=0) / (rows.sum() + 1)
-        signs = positive[rows] - positive[rows].mean()
-        total, variance = total + signs @ ranks, variance + ranks.var(axis=0, ddof=1) * (signs @ signs)
-    return 2 * stats.norm.sf(np.abs(total) / np.sqrt(variance))
 
 
 def test_effects_are_cliffs_delta_over_all_rows_and_in_each_block():
@@ -109,10 +98,7 @@ def test_it_finds_what_a_blocked_wilcoxon_test_finds_in_colorectal_cancer():
     y = X.metadata["study_condition"]
     found = hk.associations(X, y, covariates=False)
     assert found.settings["blocks"] == "study"
-    theirs = (
-        stats.false_discovery_control(blocked_wilcoxon(X, (y == "CRC").to_numpy(), X.metadata["study"]))
-        <= 0.05
-    )
+    theirs = blocked_wilcoxon(X.to_numpy(), (y == "CRC").to_numpy(), X.metadata["study"].to_numpy()) <= 0.05
     assert (found.table["q_value"][theirs] <= 0.05).mean() > 0.95
 
 
