@@ -174,8 +174,9 @@ impl Shuffling {
             variance += (own_sum - share * sum).powi(2) / (1.0 - share).max(1e-9);
             concentration += share * share;
         }
-        // A feature that varies in one group alone has no scatter, and no degrees of freedom either.
-        log_two_tails((sum / variance.sqrt()).clamp(-1e12, 1e12), 1.0 / concentration - 1.0) - LN_2
+        // A feature that varies in one group alone has no scatter, and no degrees of freedom but for rounding.
+        let freedom = if concentration < 1.0 - 1e-9 { 1.0 / concentration - 1.0 } else { 0.0 };
+        log_two_tails((sum / variance.sqrt()).clamp(-1e12, 1e12), freedom) - LN_2
     }
 
     /// For each unit, the sum of `value` over the places of its terms.
