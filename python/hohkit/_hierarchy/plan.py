@@ -1,6 +1,5 @@
 """An expert's plan: which attribute splits which branch, from Python or from a TOML file."""
 
-import tomllib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,6 +43,8 @@ def steps_below(steps: Sequence[Step], branch: int) -> Sequence[Step]:
 
 def read_plan(path: PathLike) -> dict[str, Any]:
     """The arguments of `expert_hoh` that a TOML file states."""
+    import tomllib
+
     try:
         plan = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
