@@ -103,3 +103,20 @@ def test_a_batch_saves_each_analysis(hohkit_command, tmp_path, with_data):
     )
     saved = [hk.load(path) for path in tmp_path.glob("m-*.hohkit")]
     assert [hasattr(one.model, "oob_prediction_") for one in saved] == [bool(with_data)] * 2
+
+
+def test_a_boosters_outputs_are_named_by_their_scale(hohkit_command):
+    import xgboost
+
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
+    X.to_csv("new.csv", index=False)
+    classes = xgboost.XGBClassifier(n_estimators=3).fit(X, X["a"] > 0)
+    tallies = xgboost.XGBRegressor(n_estimators=3, objective="count:poisson").fit(X, np.exp(X["a"]))
+    for model, column, expected in [
+        (classes, "log_odds", classes.predict(X, output_margin=True)),
+        (classes, "chance_1", classes.predict_proba(X)[:, 1]),
+        (tallies, "prediction", tallies.predict(X)),
+    ]:
+        hk.save(hk.TreeEnsemble.from_model(model), "m.hohkit")
+        found = printed(hohkit_command("predict", "m.hohkit", "new.csv"))
+        np.testing.assert_allclose(found[column], expected, atol=1e-5)

@@ -2,10 +2,13 @@
 
 import warnings
 from collections.abc import Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    from hohkit._models.model import Model
 
 
 def model_in(saved: Any) -> Any:
@@ -39,10 +42,10 @@ def predictions(model: Any, table: pd.DataFrame) -> pd.DataFrame:
     predicted = model.predict(table)
     if isinstance(predicted, pd.DataFrame):
         return predicted.reset_index(drop=True)
+    if hasattr(model, "bind"):
+        return _named_outputs(predicted, model.flat_model())
     if predicted.ndim == 2:
-        classes = getattr(model, "classes", None)
-        names = range(1, predicted.shape[1] + 1) if classes is None else classes
-        return pd.DataFrame(predicted, columns=[f"output_{name}" for name in names])
+        return pd.DataFrame(predicted).rename(columns=lambda at: f"output_{at + 1}")
     found = pd.DataFrame({"prediction": predicted})
     if (classes := getattr(model, "classes_", None)) is not None:
         chances = model.predict_proba(table)
@@ -51,4 +54,20 @@ def predictions(model: Any, table: pd.DataFrame) -> pd.DataFrame:
         )
     if getattr(model, "positive", None) is not None:
         return found.assign(**{f"chance_{model.positive}": model.predict_proba(table)[:, 1]})
+    return found
+
+
+def _named_outputs(raw: np.ndarray, flat: "Model") -> pd.DataFrame:
+    """Another library's raw output under the name of its scale, lest log-odds be read as chances."""
+    if flat.scale == "log of the prediction":
+        raw = np.exp(raw)
+    name = {"probability": "chance", "log-odds": "log_odds", "log of the prediction": "prediction"}.get(
+        flat.scale, flat.scale
+    )
+    if raw.ndim == 2:
+        labels = range(raw.shape[1]) if flat.classes is None else flat.classes
+        return pd.DataFrame(raw, columns=[f"{name}_{label}" for label in labels])
+    found = pd.DataFrame({name: raw})
+    if flat.scale == "log-odds":
+        found[f"chance_{1 if flat.classes is None else flat.classes[1]}"] = (1 + np.tanh(raw / 2)) / 2
     return found

@@ -110,6 +110,7 @@ struct Walker<'a, S: Simd, const POINTS: usize> {
     path: Vectors<'a, S>,
 }
 
+#[allow(clippy::needless_range_loop, reason = "one index serves the pulls, the path and the tile")]
 impl<'a, S: Simd, const POINTS: usize> Walker<'a, S, POINTS> {
     const VECTORS: usize = ROWS / S::F64_LANES;
 
