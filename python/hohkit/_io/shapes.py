@@ -52,9 +52,7 @@ def read_shapes(path: Path, kind: str, layer: str | None = None) -> Shapes:
         import pyogrio
         import shapely
     except ImportError:
-        raise ImportError(
-            "Points and polygons need pyogrio and shapely: pip install 'hohkit[maps]'."
-        ) from None
+        raise ImportError("Points and polygons need two packages: pip install pyogrio shapely.") from None
     if (suffix := path.suffix.lower()) not in (*SHAPE_FILES, ".json"):
         raise ValueError(f"Its name must end in {', '.join(SHAPE_FILES)}.")
     with path.open("rb") as file:
