@@ -110,6 +110,13 @@ def test_the_other_species_of_a_table_are_offered_as_the_target_group(landscape)
     )
 
 
+def test_the_names_of_species_do_not_predict_against_other_species_records():
+    X, y = hk.datasets.make_occurrences(40, 200, n_noise=0)
+    table = X.assign(species=np.where(y, "ash", np.resize(["oak", "elm"], 240)))
+    found = sdm.analyse(table[y == 1], background=table, n_models=5, forest=False)
+    assert found.model.term_names_ == [*X]
+
+
 def test_many_species_can_be_their_own_target_group():
     X, y = hk.datasets.make_occurrences(120, 900)
     records, background = X[y == 1].assign(name=["oak", "ash"] * 60), X[y == 0]

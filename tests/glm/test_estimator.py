@@ -17,6 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from hohkit import BaggedGLM
 from hohkit.datasets import make_occurrences
+from hohkit.sdm import SpeciesEnsemble
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(draws|Left out)")
 
@@ -32,7 +33,9 @@ def glm(survey):
     return BaggedGLM(50).fit(*survey)
 
 
-@parametrize_with_checks([BaggedGLM(10), BaggedGLM(10, terms="quadratic"), BaggedGLM(10, terms="smooth")])
+@parametrize_with_checks(
+    [BaggedGLM(10), BaggedGLM(10, terms="quadratic"), BaggedGLM(10, terms="smooth"), SpeciesEnsemble()]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

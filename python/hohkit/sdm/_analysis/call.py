@@ -97,7 +97,7 @@ def analyse(
     table = as_records(records, "records")
     if response is not None and response is not False:
         require_known(response, table.columns)
-    elif not layers and background is None and target_group is None:
+    elif not layers and background is None:
         raise ValueError(
             "Name the column of presence and absence with response=. For presence-only records, give layers= "
             "or background=."
@@ -128,7 +128,7 @@ def analyse(
         )
         source, choice = _with_projectable_layers(source, scenarios)
         # In a survey's own table, a column of species may be a predictor, such as the host tree.
-        species = _only_species(source) if layers or not source.is_survey or background is not None else None
+        species = _only_species(source) if layers or background is not None else None
         training = source.training()
         _require_enough(training)
         if test is not None:

@@ -18,7 +18,7 @@ from hohkit.sdm._records import SiteTable, site_table
 from hohkit.sdm._records.absences import is_named_for_it
 from hohkit.sdm._records.downloads import FIELDS
 from hohkit.sdm._records.presence import presence_of
-from hohkit.sdm._records.tables import Records
+from hohkit.sdm._records.tables import Records, species_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,14 +95,14 @@ class Source:
                 else self.groups
             )
             return replace(self, table=table[~unknown], groups=groups).training()
-        if self.background is None and not self.is_survey:
-            # A target group alone is its own background.
-            return replace(self, background=self.target_group).training()
 
         if barred := list(dict.fromkeys(name for pair in [*pairs, axes or ()] for name in pair)):
             note(f"Coordinates, and so no predictors: {listing(barred)}.")
         ignored += [name for name in barred if name not in (axes or ())]
         if self.background is not None:
+            # A background of other species' records would be told apart by their names.
+            if (named := species_column(table)) in self.background and named not in self.keep:
+                ignored.append(named)
             X, present, units = self._with_background(self.background, ignored, axes or ())
             axes = axes if axes and axes[0] in X else None
         else:

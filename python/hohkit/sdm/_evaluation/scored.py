@@ -128,7 +128,9 @@ class Scored:
         from scipy.special import stdtr
 
         freedom = self.settings.get("folds", self.tally.n_scored) - 1
-        chance = np.fmin(1, stdtr(freedom, -self._errors_above_guessing(self.balanced_scores()[self.best])))
+        ratio = self._errors_above_guessing(self.balanced_scores()[self.best])
+        # Doubled, because folds share their training sites and so agree too well.
+        chance = np.fmin(1, 2 * stdtr(freedom, -ratio))
         return float(max(chance, self.p_spatial or 0))
 
     def threshold(self, rule: str = "tss", name: str | None = None) -> float:

@@ -15,9 +15,11 @@ from sklearn.utils.validation import check_is_fitted
 from hohkit._base.checks import listing
 from hohkit._base.parallel import progress_bar
 from hohkit._data.columns import Columns
-from hohkit.sdm._ensemble.estimator import combined
+from hohkit.sdm._ensemble.estimator import SpeciesEnsemble, combined
+from hohkit.sdm._ensemble.members import FOREST
 from hohkit.sdm._evaluation import Evaluation
-from hohkit.sdm._evaluation.learners import LEARNERS
+from hohkit.sdm._evaluation.learners import BAGGED, ENSEMBLE, LEARNERS
+from hohkit.sdm._glm import BaggedGLM
 from hohkit.sdm._glm.domain import Domain, has_levels, without_unused_levels
 from hohkit.sdm._layers.files import LayerSource
 from hohkit.sdm._layers.stack import Layers, NoData, open_layers
@@ -25,10 +27,11 @@ from hohkit.sdm._places.area import Area
 from hohkit.sdm._places.grid import crs_of
 
 from .file import map_writer, require_no_layer
-from .mapped import mapped, suitability_of
+from .mapped import RangedModel, mapped, suitability_of
 from .novelty import Novelty, similarity
 from .result import SuitabilityMap
 
+_LEARNER_OF = {SpeciesEnsemble: ENSEMBLE, BaggedGLM: BAGGED, RangedModel: FOREST}
 _BANDS = "suitability", "spread", "outside_range"
 _SIMILARITY_BANDS = "similarity", "limiting_layer"
 
@@ -59,7 +62,7 @@ class Mapper:
     @classmethod
     def of(cls, model: Any, training: Any, learner: str | None = None, **options: Any) -> Self:
         """`learner` chooses among the models of an evaluation."""
-        name, species, records = type(model).__name__, None, None
+        name, species, records = _LEARNER_OF.get(type(model), type(model).__name__), None, None
         if isinstance(model, Evaluation):
             name, species, rows = learner or model.best, model.species, model.rows
             if rows and rows.coordinates is not None:

@@ -66,7 +66,7 @@ def plot_panels(panels: Sequence[Panel], path: PathLike | None) -> Picture:
             _legend(figure, marks, left + cell[0] / 2, bottom + 0.16)
         _label_axes(axes, cells.grid, width)
         _draw_scale_bar(figure, cells.grid, width, left + _LEFT + _WIDTH, bottom + 0.75)
-        title = wrap(panel.title, 52, 2)
+        title = wrap(panel.title, 46, 2)
         axes.set_title(title, size=9.5)
     return finish(figure, path)
 
