@@ -37,7 +37,8 @@ _HATCH_PIXELS, _HATCH_PERIOD = 700, 14
 
 @styled
 def plot_panels(panels: Sequence[Panel], path: PathLike | None) -> Picture:
-    if missing := [panel.file for panel in panels if not panel.file.exists()]:
+    files = [file for panel in panels for file in (panel.file, panel.hatched) if file]
+    if missing := [file for file in files if not file.exists()]:
         return finish(notice(f"The map {missing[0]} is no longer there."), path)
     pixels = [Pixels.of(panel.file, panel.band) for panel in panels]
     sizes = [_size(each.grid) for each in pixels]
