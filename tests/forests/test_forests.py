@@ -76,16 +76,21 @@ def test_oob_picks_many_features_where_few_matter(rng):
     assert forest.max_features_losses_[forest.max_features_] < forest.max_features_losses_[20]
 
 
-def test_quantiles_match_their_definition():
-    X, y = mixed_table(0)
-    forest = Regressor(30, min_samples_leaf=5).fit(X[:250], y[:250])
-    together = forest.apply(X[250:])[:, None] == forest.apply(X[:250])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("leaves", ["small", "large", "repeated"])
+def test_quantiles_match_their_definition(rng, leaves, weighted):
+    X = rng.integers(2, size=(2100, 2)) if leaves == "repeated" else rng.random((2100, 3))
+    y = np.maximum(X[:, 0] + rng.normal(size=2100), 0)[:2000]
+    X, new, given = X[:2000], X[2000:], rng.lognormal(size=2000) if weighted else np.ones(2000)
+    forest = Regressor(30, min_samples_leaf=250 if leaves == "large" else 5).fit(X, y, given)
+    together = (forest.apply(new)[:, None] == forest.apply(X)) * given[:, None]
     weights = (together / together.sum(axis=1, keepdims=True)).sum(axis=2)
+    wanted = [0, 0.1137, 0.5371, 0.9219, 1]
     expected = [
-        np.quantile(y[:250], [0.11, 0.53, 0.92], weights=row, method="inverted_cdf") for row in weights
+        np.quantile(y[row > 0], wanted, weights=row[row > 0], method="inverted_cdf") for row in weights
     ]
-    np.testing.assert_allclose(forest.predict_quantiles(X[250:], [0.11, 0.53, 0.92]), expected)
-    assert forest.predict_quantiles(X, 0.5).shape == (300,)
+    np.testing.assert_allclose(forest.predict_quantiles(new, wanted), expected, atol=1e-12)
+    assert forest.predict_quantiles(new, 0.5).shape == (100,)
 
 
 def test_quantiles_cover_new_rows(rng):

@@ -1,5 +1,7 @@
 //! A counting sort that keeps its buckets.
 
+use std::ops::Range;
+
 use crate::memory;
 
 /// Items sorted into buckets, each in the order given.
@@ -21,8 +23,14 @@ impl Buckets {
         Self { starts, items }
     }
 
+    /// Where a bucket lies among the items of all.
+    #[inline]
+    pub fn span(&self, bucket: usize) -> Range<usize> {
+        self.starts[bucket] as usize..self.starts[bucket + 1] as usize
+    }
+
     #[inline]
     pub fn get(&self, bucket: usize) -> &[u32] {
-        &self.items[self.starts[bucket] as usize..self.starts[bucket + 1] as usize]
+        &self.items[self.span(bucket)]
     }
 }
