@@ -90,3 +90,19 @@ def test_blocks_match_the_definition_where_the_covariance_is_singular(seed):
     ).iloc[0]
     assert found.statistic == pytest.approx(t @ np.linalg.pinv(C, 1e-9) @ t)
     assert found.df == np.linalg.matrix_rank(C, rtol=1e-9)
+
+
+@pytest.mark.parametrize("roles", ["blocks", "sample_weight", "groups", "blocks sample_weight groups"])
+@pytest.mark.parametrize("missing", [0, 0.2])
+def test_within_strata_two_levels_are_a_number(rng, roles, missing):
+    groups = rng.integers(60, size=300)
+    given = {"blocks": groups % 3, "sample_weight": rng.lognormal(size=300), "groups": groups}
+    codes = pd.Series(rng.integers(30, size=300)).mask(rng.random(300) < missing)
+    X = pd.DataFrame({"number": codes % 2, "two": codes % 2})
+    X = X.astype({"two": "category"})
+    found = hk.independence_test(
+        X, rng.choice(list("abc"), 300), n_permutations=999, **{role: given[role] for role in roles.split()}
+    )
+    numbers = found[["statistic", "p_value", "df"]].to_numpy()
+    np.testing.assert_allclose(numbers[0], numbers[1], rtol=1e-9)
+    assert found["df"].tolist() == [2, 2]

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use crate::Result;
 use crate::linalg::{Cholesky, dot};
 use crate::memory;
-use crate::parallel::Job;
 
 /// Units sorted by block, without the blocks that hold a single one, and their response centred in each.
 pub struct Blocked {
@@ -17,6 +15,15 @@ pub struct Blocked {
     pub response: Vec<Vec<f64>>,
     /// By block, the response's covariance matrix.
     covariances: Vec<f64>,
+}
+
+/// A feature's linear statistic, indexed by the feature's column and then by channel.
+pub struct Moments {
+    pub t: Vec<f64>,
+    /// Of the covariance of `t`.
+    pub factors: Cholesky,
+    /// By block, the sum of squares of the feature's centred columns.
+    pub squares: Vec<f64>,
 }
 
 impl Blocked {
@@ -53,13 +60,8 @@ impl Blocked {
         &self.covariances[block * size..][..size]
     }
 
-    /// [`Blocked::centre`] for each of a feature's columns, of which there may be a thousand.
-    pub fn centre_all(&self, columns: &[Vec<f64>], job: &Job) -> Result<Vec<Vec<f64>>> {
-        columns.iter().map(|column| job.check().map(|()| self.centre(column))).collect()
-    }
-
     /// Takes one value a unit to one a place, centred in each block. Missing values become zero.
-    fn centre(&self, by_unit: &[f64]) -> Vec<f64> {
+    pub fn centre(&self, by_unit: &[f64]) -> Vec<f64> {
         let mut values = memory::collected(self.units.iter().map(|&unit| by_unit[unit as usize]));
         for span in &self.spans {
             centre_known(&mut values[span.clone()], &self.weights[span.clone()]);
@@ -72,30 +74,17 @@ impl Blocked {
         memory::collected(values.iter().zip(&self.weights).map(|(value, weight)| value * weight))
     }
 
-    /// `t` and the factors of `C` for a feature's centred columns, indexed by column and then by channel.
-    pub fn moments(&self, columns: &[Vec<f64>], job: &Job) -> Result<(Vec<f64>, Cholesky)> {
-        let (channels, size) = (self.response.len(), columns.len() * self.response.len());
-        let (mut t, mut factors) = (Vec::new(), Cholesky::zeros(size));
-        for (first, column) in columns.iter().enumerate() {
-            job.check()?;
-            let weighted = self.weigh(column);
-            t.extend(self.response.iter().map(|channel| dot(&weighted, channel)));
-            for (second, other) in columns.iter().enumerate().skip(first) {
-                for (block, span) in self.spans.iter().enumerate() {
-                    let product = dot(&weighted[span.clone()], &other[span.clone()]);
-                    for (channel, covariances) in self.covariance(block).chunks(channels).enumerate() {
-                        let cells =
-                            &mut factors.matrix[(first * channels + channel) * size + second * channels..];
-                        cells
-                            .iter_mut()
-                            .zip(covariances)
-                            .for_each(|(cell, covariance)| *cell += product * covariance);
-                    }
-                }
-            }
+    /// For a feature's centred scores.
+    pub fn moments(&self, scores: &[f64]) -> Moments {
+        let (weighted, mut factors) = (self.weigh(scores), Cholesky::zeros(self.response.len()));
+        let squares: Vec<_> =
+            self.spans.iter().map(|span| dot(&weighted[span.clone()], &scores[span.clone()])).collect();
+        for (block, squares) in squares.iter().enumerate() {
+            let cells = factors.matrix.iter_mut().zip(self.covariance(block));
+            cells.for_each(|(cell, covariance)| *cell += squares * covariance);
         }
         factors.factorise_covariance();
-        Ok((t, factors))
+        Moments { t: self.response.iter().map(|channel| dot(&weighted, channel)).collect(), factors, squares }
     }
 }
 

@@ -49,11 +49,17 @@ impl LevelSums {
         &self.sums[slot * self.n_channels..][..self.n_channels]
     }
 
+    /// The slot of one of the `codes` that filled it.
+    #[inline]
+    pub fn slot_of(&self, code: f64) -> usize {
+        self.slot_of_level[code as usize] as usize
+    }
+
     /// The positions in each slot, for the `codes` that filled it.
     pub fn members(&self, codes: &[f64]) -> Vec<Vec<u32>> {
         let mut members = vec![Vec::new(); self.n_slots()];
         for (position, &code) in codes.iter().enumerate().filter(|(_, code)| !code.is_nan()) {
-            members[self.slot_of_level[code as usize] as usize].push(position as u32);
+            members[self.slot_of(code)].push(position as u32);
         }
         members
     }

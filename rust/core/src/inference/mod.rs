@@ -3,6 +3,7 @@
 pub mod association;
 pub mod blocked;
 pub mod chi_square;
+mod indicators;
 pub mod levels;
 pub mod linear;
 mod moments;

@@ -3,7 +3,8 @@
 //! Without groups a unit is a row. With them, each group's mean is one unit, shuffled among groups of similar
 //! size, and each row is another, shuffled within its group.
 
-use super::blocked::{Blocked, centre_known};
+use super::blocked::{Blocked, Moments, centre_known};
+use super::indicators::{Indicators, WHOLE};
 use super::levels::LevelSums;
 use super::linear::Test;
 use super::subset::Subset;
@@ -88,14 +89,27 @@ impl<'a> Strata<'a> {
         }
     }
 
-    /// The feature's columns by unit, NaN where it is missing: its score, or all levels but one.
-    pub fn columns(&self, index: usize, feature: &Feature, job: &Job) -> Result<Vec<Vec<f64>>> {
+    /// An ordered feature's score by unit, NaN where it is missing.
+    pub fn scores(&self, feature: &Feature) -> Vec<f64> {
         let mut scores = Vec::new();
         feature.gather(self.subset.rows(), &mut scores);
-        let Some(n_levels) = feature.levels else { return Ok(vec![self.by_unit(scores)]) };
-        let mut levels = LevelSums::default();
-        levels.fill(self.subset, &scores, n_levels);
-        let most = (MOST_COMPONENTS / self.subset.rank()).min(MOST_CELLS / scores.len());
+        centre_known(&mut scores, &self.subset.weights);
+        if self.fold_weights {
+            scores.iter_mut().zip(&self.subset.weights).for_each(|(score, weight)| *score *= weight);
+        }
+        for group in &self.groups {
+            let known = group.iter().map(|&position| scores[position]).filter(|score| !score.is_nan());
+            scores.push(known.reduce(|a, b| a + b).map_or(f64::NAN, |sum| sum * self.weight_of(group)));
+        }
+        scores
+    }
+
+    /// The same for each level of an unordered feature but the commonest, unless it has too many.
+    pub fn indicators(&self, index: usize, feature: &Feature, n_levels: usize) -> Result<Indicators<'_>> {
+        let (mut codes, mut levels) = (Vec::new(), LevelSums::default());
+        feature.gather(self.subset.rows(), &mut codes);
+        levels.fill(self.subset, &codes, n_levels);
+        let most = (MOST_COMPONENTS / self.subset.rank()).min(MOST_CELLS / codes.len());
         if levels.n_slots() > most {
             let problem = format!(
                 "has {} levels, but with blocks, studies or importance weights the limit for this table is \
@@ -104,34 +118,35 @@ impl<'a> Strata<'a> {
             );
             return Err(Error::Feature { index, problem });
         }
-        let indicator = |&level: &u32| {
-            let is_level = |&code: &f64| if code.is_nan() { code } else { f64::from(code as u32 == level) };
-            self.by_unit(scores.iter().map(is_level).collect())
-        };
-        levels.levels.iter().skip(1).map(|level| job.check().map(|()| indicator(level))).collect()
+        let weights = &levels.weights;
+        let commonest = (0..weights.len()).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0);
+        let total: f64 = weights.iter().sum();
+        let shares = (0..weights.len()).filter(|&slot| slot != commonest).map(|slot| weights[slot] / total);
+        Ok(Indicators::new(&self.blocked, shares.collect(), |unit, tally| {
+            let (alone, group) = ([unit], unit.checked_sub(codes.len()).map(|group| &self.groups[group][..]));
+            let factor = group.map_or(1.0, |group| self.weight_of(group));
+            for &position in group.unwrap_or(&alone).iter().filter(|&&position| !codes[position].is_nan()) {
+                let part = factor * if self.fold_weights { self.subset.weights[position] } else { 1.0 };
+                let slot = levels.slot_of(codes[position]);
+                tally.add(WHOLE, part);
+                if slot != commonest {
+                    tally.add(slot + usize::from(slot < commonest), part);
+                }
+            }
+        }))
     }
 
-    fn by_unit(&self, mut scores: Vec<f64>) -> Vec<f64> {
-        centre_known(&mut scores, &self.subset.weights);
-        if self.fold_weights {
-            scores.iter_mut().zip(&self.subset.weights).for_each(|(score, weight)| *score *= weight);
-        }
-        for group in &self.groups {
-            // The weight of generalised least squares gives most power. Any weight keeps the test valid.
-            let weight = (1.0 - self.agreement) / (1.0 + (group.len() - 1) as f64 * self.agreement);
-            let known = group.iter().map(|&position| scores[position]).filter(|score| !score.is_nan());
-            scores.push(known.reduce(|a, b| a + b).map_or(f64::NAN, |sum| sum * weight));
-        }
-        scores
+    /// The weight of generalised least squares gives most power. Any weight keeps the test valid.
+    fn weight_of(&self, group: &[usize]) -> f64 {
+        (1.0 - self.agreement) / (1.0 + (group.len() - 1) as f64 * self.agreement)
     }
 
     /// Tests a feature that is known in all of the subset's rows.
     pub fn test(&self, index: usize, feature: &Feature, job: &Job) -> Result<Option<Test>> {
-        let columns = self.blocked.centre_all(&self.columns(index, feature, job)?, job)?;
-        if columns.is_empty() {
-            return Ok(None);
-        }
-        let (mut t, factors) = self.blocked.moments(&columns, job)?;
+        let Moments { mut t, factors, .. } = match feature.levels {
+            Some(n_levels) => self.indicators(index, feature, n_levels)?.moments(job)?,
+            None => self.blocked.moments(&self.blocked.centre(&self.scores(feature))),
+        };
         Ok((factors.rank() > 0)
             .then(|| Test { statistic: factors.quadratic_form(&mut t), df: factors.rank() }))
     }

@@ -133,7 +133,9 @@ impl Cholesky {
     fn decorrelate(&self, vector: &mut [f64]) {
         for term in 0..vector.len() {
             let value = vector[term];
-            subtract(&mut vector[term + 1..], value, self.row(term));
+            if value != 0.0 {
+                subtract(&mut vector[term + 1..], value, self.row(term));
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use super::products::{DENSE_SHARE, Vector};
 use crate::Result;
 use crate::data::{Entries, Feature};
+use crate::inference::blocked::Moments;
 use crate::inference::levels::LevelSums;
 use crate::inference::strata::Strata;
 use crate::inference::subset::Subset;
@@ -125,23 +126,30 @@ pub fn stratified(
     job: &Job,
 ) -> Result<QuadraticForm> {
     let blocked = &strata.blocked;
-    let by_unit = strata.columns(index, feature, job)?;
-    let mut columns = blocked.centre_all(&by_unit, job)?;
-    let largest = columns.iter().flatten().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
-    columns.iter_mut().flatten().for_each(|value| *value /= largest);
-    let mut whitening = blocked.moments(&columns, job)?.1.whitening();
+    let (vectors, mut whitening, squares, known): (_, Vec<_>, _, _) = if let Some(n_levels) = feature.levels {
+        let indicators = strata.indicators(index, feature, n_levels)?;
+        let Moments { factors, squares, .. } = indicators.moments(job)?;
+        let whitening = factors.whitening().iter().map(|row| indicators.in_terms(row)).collect();
+        (indicators.vectors().into_iter().map(Vector::Sparse).collect(), whitening, squares, indicators.known)
+    } else {
+        let by_unit = strata.scores(feature);
+        let mut scores = blocked.centre(&by_unit);
+        let largest = scores.iter().fold(f64::MIN_POSITIVE, |largest, value| value.abs().max(largest));
+        scores.iter_mut().for_each(|value| *value /= largest);
+        let Moments { factors, squares, .. } = blocked.moments(&scores);
+        let known = blocked.units.iter().map(|&unit| !by_unit[unit as usize].is_nan()).collect();
+        (vec![Vector::from_values(&scores)], factors.whitening(), squares, known)
+    };
     whitening.iter_mut().flatten().for_each(|(_, value)| *value /= response_scale);
 
-    let mut known: Vec<f64> =
-        blocked.units.iter().map(|&unit| f64::from(!by_unit[0][unit as usize].is_nan())).collect();
-    let variance = known.contains(&0.0).then(|| {
+    let variance = known.contains(&false).then(|| {
         // Each stratum counts by its part in the statistic's variance.
-        let (leverage, energy) = (energy(&columns), energy(&blocked.response));
-        let mut expected = f64::MIN_POSITIVE;
-        for span in &blocked.spans {
+        let mut known: Vec<f64> = known.iter().map(|&known| f64::from(known)).collect();
+        let (energy, mut expected) = (energy(&blocked.response), f64::MIN_POSITIVE);
+        for (span, squares) in blocked.spans.iter().zip(squares) {
             let sum = |values: &[f64]| values[span.clone()].iter().sum::<f64>();
-            let each = sum(&leverage) / sum(&known).max(1.0);
-            expected += sum(&leverage) * sum(&energy) / span.len() as f64;
+            let each = squares / sum(&known).max(1.0);
+            expected += squares * sum(&energy) / span.len() as f64;
             known[span.clone()].iter_mut().for_each(|value| *value *= each);
         }
         let by_energy = (1.0 / (expected * response_scale.powi(2))).min(1e30) as f32;
@@ -153,7 +161,6 @@ pub fn stratified(
             centring: 0.0,
         }
     });
-    let vectors = columns.iter().map(|column| Vector::from_values(column)).collect();
     Ok(QuadraticForm { vectors, df: whitening.len(), whitening: Some(whitening), variance })
 }
 
