@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from hohkit._base.checks import listing, require_choice
 from hohkit._data.adjustment import Adjusted, needs_regression
@@ -72,6 +73,11 @@ class Training:
             matrix = np.eye(plain[1])[plain[0], 1:] if isinstance(plain, tuple) else plain
             adjusted = Adjusted.of(matrix, design)
             residuals, blocks = np.ascontiguousarray(adjusted.scores), adjusted.strata
+        if design.groups and (unstated := design.groups.unstated).sum() > 1:
+            # Rows of unknown groups can be compared neither as one group's nor as many. Alone in a block,
+            # a row is compared with none.
+            codes = np.where(unstated, ~np.arange(len(unstated)), 0 if blocks is None else blocks.astype(int))
+            blocks = pd.factorize(codes)[0].astype(np.uint32)
         return cls(columns, response, ranked, weights, counts, blocks, groups, kept, residuals)
 
     @property

@@ -26,7 +26,6 @@ from hohkit._hierarchy.evidence import (
     numbers_of,
     rows_text,
 )
-from hohkit._hierarchy.training import numbered
 
 from .scale import VerdictScale
 from .shares import shares_with_intervals
@@ -132,13 +131,7 @@ class VerdictEvidence(Evidence):
             design = Design(groups)
         elif groups and not groups.repeats:
             design = replace(design, groups=None)
-        training = Training.of(columns, response, scores, self.weights, design=design)
-        if not self.unplaced.any():
-            return training
-        # Tests of unknown articles can be compared neither as one article's nor as many. Alone in a block, a
-        # test is compared with none.
-        blocks = np.zeros(self.n_rows, int) if training.blocks is None else training.blocks.astype(int)
-        return replace(training, blocks=numbered(np.where(self.unplaced, ~np.arange(len(blocks)), blocks)))
+        return Training.of(columns, response, scores, self.weights, design=design)
 
 
 def _verdicts_of(evidence: Any, column: pd.Series, stated: Any) -> tuple[np.ndarray, tuple[str, ...]]:
