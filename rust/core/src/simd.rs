@@ -39,6 +39,12 @@ pub fn prefetch_all<T>(items: &[T]) {
     (0..size_of_val(items)).step_by(64).for_each(|offset| prefetch_at(items, offset));
 }
 
+/// The index may lie outside.
+#[inline(always)]
+pub fn prefetch_item<T>(items: &[T], index: usize) {
+    prefetch_at(items, index * size_of::<T>());
+}
+
 #[inline(always)]
 fn prefetch_at<T>(items: &[T], offset: usize) {
     let address = items.as_ptr().cast::<i8>().wrapping_add(offset);

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hohkit._base.checks import listing
-from hohkit._data.spelling import is_tick, level_keys, respelling_note, respellings
+from hohkit._data.spelling import is_tick, level_keys, respelling_note, respellings, surely_distinct
 
 Kind = Literal["number", "date", "duration", "boolean", "ordered", "category"]
 
@@ -62,7 +62,7 @@ class ColumnType:
         if isinstance(_unpacked(values).dtype, pd.CategoricalDtype):
             return type_
         if type_.kind == "category" and all(isinstance(level, str) for level in type_.levels):
-            changes = respellings(values)
+            changes = {} if surely_distinct(type_.levels) else respellings(values)
             if changes:
                 warnings.warn(respelling_note(values.name, changes), stacklevel=2)
             type_ = replace(

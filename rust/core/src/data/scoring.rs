@@ -1,6 +1,8 @@
 //! Turns a table's columns into scores.
 
-use super::{Column, Feature, Keyed, Score, Sorter, Store, Table};
+use ndarray::{ArrayViewMut1, Axis};
+
+use super::{Column, Feature, Keyed, Score, Sorter, Store, Table, Values};
 use crate::memory::{self, Room};
 use crate::parallel::Job;
 use crate::{Error, Result};
@@ -8,6 +10,10 @@ use crate::{Error, Result};
 /// A column of a sparse matrix stays sparse unless one row in this many has an entry.
 const ROWS_PER_ENTRY_TO_STAY_SPARSE: usize = 16;
 const FEATURES_PER_ITEM: usize = 16;
+/// A table that lies row after row, and has more cells than this, is copied a few columns at a time.
+const CACHED_CELLS: usize = 1 << 17;
+const MOST_COPIED_CELLS: usize = 1 << 20;
+const ROWS_COPIED_TOGETHER: usize = 256;
 
 /// Scores every feature: by twice its mid-rank where `ranked` says so, and otherwise by its value.
 pub fn score_features(
@@ -18,14 +24,39 @@ pub fn score_features(
 ) -> Result<Vec<Feature>> {
     crate::ensure!(ranked.len() == table.n_features(), "each feature needs a kind of score");
     let total = frequencies.map_or(table.n_rows() as f64, |frequencies| frequencies.iter().sum());
-    let per_item = (table.n_features() / (8 * job.threads())).clamp(1, FEATURES_PER_ITEM);
-    let parts = job.map_with((0..ranked.len()).step_by(per_item), Scorer::default, |scorer, first| {
-        (first..ranked.len().min(first + per_item))
-            .map(|feature| {
-                job.check()?;
-                scorer.score(table, feature, ranked[feature], frequencies, total)
-            })
-            .collect::<Result<Vec<_>>>()
+    let by_row = match table.values() {
+        Values::Dense(values) if values.len() > CACHED_CELLS && values.strides()[1] == 1 => Some(values),
+        _ => None,
+    };
+    let per_item = match by_row {
+        Some(_) => (table.n_features() / job.threads())
+            .min(MOST_COPIED_CELLS / table.n_rows())
+            .clamp(1, FEATURES_PER_ITEM),
+        None => (table.n_features() / (8 * job.threads())).clamp(1, FEATURES_PER_ITEM),
+    };
+    let scratch = || (Scorer::default(), Vec::new());
+    let parts = job.map_with((0..ranked.len()).step_by(per_item), scratch, |(scorer, copies), first| {
+        let (features, n_rows) = (first..ranked.len().min(first + per_item), table.n_rows());
+        // Neighbouring columns share their cache lines, which are then loaded once.
+        if let Some(values) = by_row {
+            copies.with_room(per_item * n_rows).resize(per_item * n_rows, 0.0);
+            for (number, rows) in values.axis_chunks_iter(Axis(0), ROWS_COPIED_TOGETHER).enumerate() {
+                for (feature, copy) in features.clone().zip(copies.chunks_exact_mut(n_rows)) {
+                    let copy = &mut copy[number * ROWS_COPIED_TOGETHER..][..rows.nrows()];
+                    ArrayViewMut1::from(copy).assign(&rows.column(feature));
+                }
+            }
+        }
+        let shorter = table.reborrow();
+        let score = |feature: usize| {
+            job.check()?;
+            let column = match by_row {
+                Some(_) => Column::Dense(copies[(feature - first) * n_rows..][..n_rows].into()),
+                None => shorter.column(feature),
+            };
+            scorer.score(table, feature, column, ranked[feature], frequencies, total)
+        };
+        features.map(score).collect::<Result<Vec<_>>>()
     })?;
     Ok(parts.into_iter().flatten().collect())
 }
@@ -44,11 +75,12 @@ impl Scorer {
         &mut self,
         table: &Table,
         feature: usize,
+        column: Column,
         ranked: bool,
         frequencies: Option<&[f64]>,
         total: f64,
     ) -> Result<Feature> {
-        let (column, levels) = (table.column(feature), table.levels(feature));
+        let levels = table.levels(feature);
         match column {
             Column::Dense(values) => self.read((0..values.len()).map(|row| (row as u32, values[row]))),
             Column::Sparse { rows, values } => self.read(rows.iter().copied().zip(values.iter().copied())),
@@ -98,12 +130,18 @@ impl Scorer {
     /// Replaces the values by their scores, and returns the score of zero.
     fn rank(&mut self, frequencies: Option<&[f64]>, total: f64) -> f64 {
         let frequency = |row: &u32| frequencies.map_or(1.0, |frequencies| frequencies[*row as usize]);
-        let zeros = total - self.rows.iter().chain(&self.missing).map(frequency).sum::<f64>();
+        let zeros = match frequencies {
+            Some(_) => total - self.rows.iter().chain(&self.missing).map(frequency).sum::<f64>(),
+            None => total - (self.rows.len() + self.missing.len()) as f64,
+        };
         let negatives = self.values.iter().filter(|&&value| value < 0.0).count();
         let sorted = self.sorter.by_value(&self.values);
         let mut assign = |items: &[Keyed], mut below: f64| {
             for ties in items.chunk_by(|a, b| a.key() == b.key()) {
-                let tied: f64 = ties.iter().map(|item| frequency(&self.rows[item.position()])).sum();
+                let tied: f64 = match frequencies {
+                    Some(_) => ties.iter().map(|item| frequency(&self.rows[item.position()])).sum(),
+                    None => ties.len() as u32 as f64,
+                };
                 ties.iter().for_each(|item| self.values[item.position()] = 2.0 * below + tied);
                 below += tied;
             }

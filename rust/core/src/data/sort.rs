@@ -1,6 +1,7 @@
 //! Orders rows by a key, with a radix sort where that beats comparisons.
 
 use crate::memory::Room;
+use crate::simd::Width;
 
 /// A position and the key that orders it, in one word.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -71,9 +72,14 @@ impl Sorter {
             let bits = (value + 0.0).to_bits();
             bits ^ ((bits as i64 >> 63) as u64 | 1 << 63)
         };
-        let (low, high) = values
-            .iter()
-            .fold((u64::MAX, 0), |(low, high), &value| (bits(value).min(low), bits(value).max(high)));
+        let (low, high) = Width::chosen().vectorize(
+            #[inline(always)]
+            || {
+                values
+                    .iter()
+                    .fold((u64::MAX, 0), |(low, high), &value| (bits(value).min(low), bits(value).max(high)))
+            },
+        );
         let shift = 32u32.saturating_sub(high.wrapping_sub(low).leading_zeros());
         let items = self.by_key(values.iter().map(|&value| ((bits(value) - low) >> shift) as u32));
 
@@ -100,19 +106,24 @@ fn radix_sort(unsorted: &mut [Keyed], sorted: &mut [Keyed], starts: &mut Vec<u32
     let bits = (high - low).ilog2() + 1;
     let passes = bits.div_ceil((unsorted.len().ilog2() + 1).min(MOST_DIGIT_BITS));
     let digit_bits = bits.div_ceil(passes);
+    let digit = |item: &Keyed, pass: u32| {
+        (((item.key() - low) >> (pass * digit_bits)) & ((1 << digit_bits) - 1)) as usize
+    };
+    starts.clear();
+    starts.resize((passes as usize) << digit_bits, 0);
+    // Counted in one sweep, the digits' increments take turns, and equal ones need not wait for each other.
+    let starts = &mut starts[..];
+    for item in unsorted.iter() {
+        (0..passes).for_each(|pass| starts[((pass as usize) << digit_bits) + digit(item, pass)] += 1);
+    }
     let (mut from, mut to) = (unsorted, sorted);
-    for pass in 0..passes {
-        let digit =
-            |item: &Keyed| (((item.key() - low) >> (pass * digit_bits)) & ((1 << digit_bits) - 1)) as usize;
-        starts.clear();
-        starts.resize(1 << digit_bits, 0);
-        from.iter().for_each(|item| starts[digit(item)] += 1);
+    for (pass, starts) in (0..).zip(starts.chunks_exact_mut(1 << digit_bits)) {
         let mut total = 0;
         for start in starts.iter_mut() {
             (*start, total) = (total, total + *start);
         }
         for item in from.iter() {
-            let start = &mut starts[digit(item)];
+            let start = &mut starts[digit(item, pass)];
             to[*start as usize] = *item;
             *start += 1;
         }

@@ -1,10 +1,14 @@
 //! A tree as a list of nodes, the root first.
 
+use std::hint::select_unpredictable;
+
 const MISSING_RIGHT: u32 = 1;
 const ZERO_IS_MISSING: u32 = 2;
 const SET_LEFT: u32 = 4;
 const SET_RIGHT: u32 = 8;
 const SET: u32 = SET_LEFT | SET_RIGHT;
+/// The set has a level of 32 or more, and so must be searched.
+const LONG_SET: u32 = 16;
 
 const MOST_MEASURED_DEPTH: usize = 8;
 
@@ -27,7 +31,7 @@ pub struct Split<'a> {
 /// A leaf is its own child on both sides, so that routing needs no test for it.
 #[derive(Debug, Clone, Copy)]
 pub struct Node {
-    /// A threshold's bits, or the start and length of a set of levels.
+    /// A threshold's bits, or the start of a set of levels and then its bits, or the length of a long one.
     operand: u64,
     pub(super) children: [u32; 2],
     pub(super) feature: u32,
@@ -99,9 +103,12 @@ impl Tree {
             Rule::AtMost(threshold) => (threshold.to_bits(), 0),
             Rule::Among { levels, left } => {
                 debug_assert!(levels.is_sorted());
-                let span = (self.levels.len() as u64) << 32 | levels.len() as u64;
+                let bits = levels.iter().fold(0, |bits, &level| bits | 1u32.checked_shl(level).unwrap_or(0));
+                let is_long = bits.count_ones() as usize != levels.len();
+                let span = (self.levels.len() as u64) << 32
+                    | if is_long { levels.len() as u64 } else { bits.into() };
                 self.levels.extend(levels);
-                (span, if left { SET_LEFT } else { SET_RIGHT })
+                (span, (u32::from(is_long) * LONG_SET) | if left { SET_LEFT } else { SET_RIGHT })
             }
         };
         let missing = u32::from(!split.missing_left) * MISSING_RIGHT;
@@ -115,6 +122,12 @@ impl Tree {
             feature: split.feature as u32,
             flags,
         };
+    }
+
+    /// Moves a split by [`Rule::AtMost`].
+    pub(crate) fn set_threshold(&mut self, node: usize, threshold: f64) {
+        debug_assert!(matches!(self.split(node), Some(Split { rule: Rule::AtMost(_), .. })));
+        self.nodes[node].operand = threshold.to_bits();
     }
 
     /// Lets routing take a shallow tree in one go. Nodes must not form a cycle.
@@ -185,7 +198,9 @@ impl Tree {
     }
 
     fn set(&self, node: &Node) -> &[u32] {
-        &self.levels[(node.operand >> 32) as usize..][..node.operand as u32 as usize]
+        let low = node.operand as u32;
+        let length = if node.flags & LONG_SET == 0 { low.count_ones() } else { low };
+        &self.levels[(node.operand >> 32) as usize..][..length as usize]
     }
 
     /// The side that a value of the node's feature takes: 0 for left, 1 for right.
@@ -196,16 +211,23 @@ impl Tree {
 
     #[inline(always)]
     pub(super) fn side_of(&self, node: &Node, value: f64) -> usize {
-        let missing_right = node.flags & MISSING_RIGHT != 0;
-        if node.flags > MISSING_RIGHT {
-            if value.is_nan() || (node.flags & ZERO_IS_MISSING != 0 && value == 0.0) {
-                return usize::from(missing_right);
-            }
-            if node.flags & SET != 0 {
-                let listed = value >= 0.0 && self.set(node).binary_search(&(value as u32)).is_ok();
-                return usize::from(listed == (node.flags & SET_RIGHT != 0));
-            }
+        if value.is_nan() | (node.flags & (ZERO_IS_MISSING | LONG_SET) != 0) {
+            return self.unusual_side(node, value);
         }
-        node.plain_side(value)
+        let listed =
+            (value >= 0.0) & (u64::from(node.operand as u32) >> (value.min(32.0) as u8 % 64) & 1 == 1);
+        let by_set = listed == (node.flags & SET_RIGHT != 0);
+        select_unpredictable(node.flags & SET == 0, value > f64::from_bits(node.operand), by_set).into()
+    }
+
+    #[inline(never)]
+    fn unusual_side(&self, node: &Node, value: f64) -> usize {
+        if value.is_nan() || (node.flags & ZERO_IS_MISSING != 0 && value == 0.0) {
+            return node.missing_side();
+        } else if node.flags & SET == 0 {
+            return node.plain_side(value);
+        }
+        let listed = value >= 0.0 && self.set(node).binary_search(&(value as u32)).is_ok();
+        usize::from(listed == (node.flags & SET_RIGHT != 0))
     }
 }

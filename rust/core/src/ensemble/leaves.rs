@@ -63,14 +63,18 @@ impl Leaves {
         if self.spans.is_empty() { self.values.len() } else { self.spans.len() }
     }
 
-    /// Adds each of the `reached` leaves to its row of `sums`, which has `width` outputs a row.
-    pub(super) fn add_to(&self, sums: &mut [f64], width: usize, reached: &[u32]) {
-        if 8 * reached.len() >= self.n_nodes() {
-            // Most leaves will be needed, and memory gives them faster in order.
+    /// If most leaves will be needed, memory gives them faster in order.
+    pub(crate) fn expect_rows(&self, count: usize) {
+        if 8 * count >= self.n_nodes() {
             prefetch_all(&self.values);
             prefetch_all(&self.spans);
             prefetch_all(&self.outputs);
         }
+    }
+
+    /// Adds each of the `reached` leaves to its row of `sums`, which has `width` outputs a row.
+    pub(super) fn add_to(&self, sums: &mut [f64], width: usize, reached: &[u32]) {
+        self.expect_rows(reached.len());
         let values = &self.values[..];
         if self.spans.is_empty() && width == 1 {
             sums.iter_mut().zip(reached).for_each(|(sum, &leaf)| *sum += values[leaf as usize]);

@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::Tree;
 use crate::data::{Table, Values};
 use crate::parallel::Job;
-use crate::simd::prefetch_all;
+use crate::simd::{prefetch, prefetch_all};
 
 const CACHED_CELLS: usize = 32_768;
+const SHORT_ROW: usize = 32;
 
 /// Rows that descend together, so that one's wait for memory overlaps with the others'.
 const GROUP: usize = 64;
@@ -51,9 +52,15 @@ impl Tree {
             Values::Dense(values) => {
                 let (cells, row_stride, feature_stride) =
                     (values.as_ptr(), values.strides()[0], values.strides()[1]);
+                // A deep tree reads most of a short row.
+                let by_row =
+                    values.as_slice().filter(|_| values.ncols() <= SHORT_ROW && self.depth.is_none());
                 let checked = |i| {
                     let rows = rows(i);
                     assert!(rows[0].max(rows[1]) < values.nrows(), "a row is outside the table");
+                    if let Some(cells) = by_row {
+                        prefetch(&cells[rows[0] * values.ncols()..][..values.ncols()]);
+                    }
                     rows.map(|row| row as isize * row_stride)
                 };
                 let value = move |starts: &[isize; 2], feature| {

@@ -15,18 +15,22 @@ pub fn prediction_width(target: Response) -> usize {
 /// Adds the rows' weighted targets to `sums`, and returns their weight.
 pub(super) fn add_targets(rows: &[u32], target: Response, weighting: Weighting, sums: &mut [f64]) -> f64 {
     let mut total = 0.0;
+    // In a register, a single sum does not wait for its own last store.
+    let mut single = 0.0;
     for row in rows.iter().map(|&row| row as usize) {
         let weight = weighting.weights.map_or(1.0, |weights| weights[row]);
         total += weight;
         match target {
-            Response::Classes { labels, count: ..=2 } => sums[0] += weight * f64::from(labels[row]),
+            Response::Classes { labels, count: ..=2 } => single += weight * f64::from(labels[row]),
             Response::Classes { labels, .. } => sums[labels[row] as usize] += weight,
-            Response::Effects(effects) => sums[0] += weight * effects.values[row],
+            Response::Effects(effects) => single += weight * effects.values[row],
+            Response::Numbers { values, width: 1 } => single += weight * values[row],
             Response::Numbers { values, width } => {
                 sums.iter_mut().zip(&values[row * width..]).for_each(|(sum, value)| *sum += weight * value);
             }
         }
     }
+    sums[0] += single;
     total
 }
 

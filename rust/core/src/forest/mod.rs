@@ -8,6 +8,9 @@ mod importance;
 mod leaves;
 mod predict;
 mod quantiles;
+mod quick;
+mod search;
+mod thresholds;
 
 pub use draws::{Draws, Sampling};
 pub use grow::{ForestOptions, grow};

@@ -37,6 +37,7 @@ pub fn predict_out_of_bag(forest: Forest, table: &Table, draws: &Draws, job: &Jo
                 offsets[count] = row - first;
                 count += (mask[row / 64] >> (row % 64) & 1) as usize;
             }
+            leaves.expect_rows(count);
             let add = |i: usize, leaf| {
                 counts[offsets[i]] += 1;
                 leaves.visit(leaf, |output, value| sums[offsets[i] * width + output] += value);

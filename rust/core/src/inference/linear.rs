@@ -1,5 +1,7 @@
 //! The linear statistic in closed form, for rows without strata.
 
+use std::hint::select_unpredictable;
+
 use super::chi_square::log_tail;
 use super::levels::LevelSums;
 use super::moments::Moments;
@@ -19,7 +21,7 @@ pub fn statistic(product: f64, feature_squares: f64, response_squares: f64, weig
 
 /// The same for a response of any dimension, given [`Subset::norm`].
 #[inline(always)]
-fn from_norm(norm: f64, feature_squares: f64, weight: f64) -> f64 {
+pub fn from_norm(norm: f64, feature_squares: f64, weight: f64) -> f64 {
     (weight - 1.0) * norm / feature_squares
 }
 
@@ -30,6 +32,14 @@ pub struct Test {
 }
 
 impl Test {
+    /// A test without degrees of freedom is none, whatever its statistic.
+    pub const NONE: Self = Self { statistic: 0.0, df: 0 };
+
+    #[inline(always)]
+    fn if_any(self) -> Option<Self> {
+        (self.df > 0).then_some(self)
+    }
+
     pub fn log_p(self) -> f64 {
         log_tail(self.statistic, self.df)
     }
@@ -104,7 +114,7 @@ impl<const CURVED: bool> Tester<CURVED> {
             match_store!(&feature.store, scores => {
                 let kernel = Moments::<_, CURVED> { scores, subset, weighted };
                 let (powers, [straight, curved]) = Width::chosen().dispatch(kernel);
-                return Self::finish(subset, powers, |a, b, _| (a * straight + b * curved).powi(2) * precision);
+                return Self::finish(subset, powers, |a, b, _| (a * straight + b * curved).powi(2) * precision).if_any();
             }, _ => ());
         }
         let powers = self.moments(feature, subset);
@@ -113,31 +123,27 @@ impl<const CURVED: bool> Tester<CURVED> {
             subset
                 .norm(straight.iter().zip(curved).map(|(straight, curved)| a * straight + b * curved), total)
         })
+        .if_any()
     }
 
     /// `powers` are the weighted sums of the score to the first four powers. `norm(a, b, total)` is the
     /// [`Subset::norm`] of `a × score + b × score²`, whose weighted sum is `total`.
     #[inline(always)]
-    fn finish(subset: &Subset, powers: [f64; 4], norm: impl Fn(f64, f64, f64) -> f64) -> Option<Test> {
+    pub fn finish(subset: &Subset, powers: [f64; 4], norm: impl Fn(f64, f64, f64) -> f64) -> Test {
         let [first, second, third, fourth] = powers;
         let mean = first / subset.weight;
         let squares = second - first * mean;
-        if squares <= 1e-14 * second {
-            return None;
-        }
-        let mut test =
-            Test { statistic: from_norm(norm(1.0, 0.0, first), squares, subset.size), df: subset.rank() };
+        let (mut statistic, mut terms) = (from_norm(norm(1.0, 0.0, first), squares, subset.size), 1);
         if CURVED {
             let covariance = third - second * mean;
             let slope = covariance / squares;
             let left = fourth - second * second / subset.weight - slope * covariance;
+            let of_square = from_norm(norm(-slope, 1.0, second - slope * first), left, subset.size);
             // The square of a feature with two values adds nothing.
-            if left > 1e-9 * fourth {
-                test.statistic += from_norm(norm(-slope, 1.0, second - slope * first), left, subset.size);
-                test.df *= 2;
-            }
+            (statistic, terms) =
+                select_unpredictable(left > 1e-9 * fourth, (statistic + of_square, 2), (statistic, 1));
         }
-        Some(test)
+        Test { statistic, df: select_unpredictable(squares > 1e-14 * second, terms * subset.rank(), 0) }
     }
 
     fn test_levels(&mut self, feature: &Feature, subset: &Subset, n_levels: usize) -> Option<Test> {

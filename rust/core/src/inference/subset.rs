@@ -259,7 +259,13 @@ fn sum_of_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     for (a, b) in a.as_chunks::<PADDING>().0.iter().zip(b.as_chunks::<PADDING>().0) {
         (0..PADDING).for_each(|lane| sums[lane] += term(a[lane], b[lane]));
     }
-    add_lanes(sums)
+    add_whole_lanes(sums)
+}
+
+/// Compilers that see the last additions narrow the loop before them to two lanes.
+#[inline(always)]
+pub fn add_whole_lanes(lanes: [f64; PADDING]) -> f64 {
+    add_lanes(std::hint::black_box(lanes))
 }
 
 #[inline(always)]

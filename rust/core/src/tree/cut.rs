@@ -8,7 +8,7 @@ use crate::inference::subset::Subset;
 use crate::linalg::dot;
 
 /// A later cut must beat an earlier one by more than rounding.
-const BETTER: f64 = 1.0 + 1e-10;
+pub(crate) const BETTER: f64 = 1.0 + 1e-10;
 const POWER_STEPS: usize = 12;
 
 #[derive(Clone, Copy)]
@@ -21,8 +21,8 @@ pub struct CutOptions<'a> {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Boundary {
-    /// The rows that hold the largest value on the left and the smallest on the right.
-    Between(usize, usize),
+    /// The largest score on the left, and the smallest on the right.
+    Between(f64, f64),
     /// The levels of the lighter side, ascending.
     Levels(Vec<u32>),
 }
@@ -35,8 +35,8 @@ pub struct Cut {
 }
 
 impl Cut {
-    /// `threshold` turns the rows of [`Boundary::Between`] into a value.
-    pub fn split(&self, feature: usize, threshold: impl FnOnce(usize, usize) -> f64) -> Split<'_> {
+    /// `threshold` turns the scores of [`Boundary::Between`] into a value.
+    pub fn split(&self, feature: usize, threshold: impl FnOnce(f64, f64) -> f64) -> Split<'_> {
         let rule = match &self.boundary {
             Boundary::Between(left, right) => Rule::AtMost(threshold(*left, *right)),
             Boundary::Levels(levels) => Rule::Among { levels, left: !self.left_is_heavier },
@@ -77,9 +77,9 @@ impl Cutter {
             (None, Some((weighted, _))) => best_prefix(&mut Single::new(subset, weighted), order, sizes),
             (None, None) => best_prefix(&mut Channels::new(subset, None, &mut self.sums), order, sizes),
         }?;
-        let row = |place: usize| subset.rows()[order[place].position()] as usize;
+        let score = |place: usize| feature.score(subset.rows()[order[place].position()] as usize);
         Some(Cut {
-            boundary: Boundary::Between(row(end - 1), row(end)),
+            boundary: Boundary::Between(score(end - 1), score(end)),
             left_is_heavier: 2.0 * left > subset.size,
         })
     }
@@ -90,8 +90,7 @@ impl Cutter {
         feature.gather(rows, &mut self.scores);
         let (scores, heavier) = (&self.scores, cut.left_is_heavier);
         match &cut.boundary {
-            Boundary::Between(last_left, _) => {
-                let limit = feature.score(*last_left);
+            &Boundary::Between(limit, _) => {
                 partition(rows, &mut self.right, |at| (scores[at] <= limit) | (scores[at].is_nan() & heavier))
             }
             Boundary::Levels(lighter) => partition(rows, &mut self.right, |at| {
@@ -149,9 +148,9 @@ fn of_effects(subset: &Subset, members: Option<Vec<Vec<u32>>>) -> Option<OfEffec
 }
 
 #[inline(always)]
-fn partition(rows: &mut [u32], right: &mut Vec<u32>, goes_left: impl Fn(usize) -> bool) -> usize {
+pub(crate) fn partition(rows: &mut [u32], right: &mut Vec<u32>, goes_left: impl Fn(usize) -> bool) -> usize {
     right.resize(rows.len().max(right.len()), 0);
-    let mut n_left = 0;
+    let (right, mut n_left) = (&mut right[..rows.len()], 0);
     for position in 0..rows.len() {
         let row = rows[position];
         (rows[n_left], right[position - n_left]) = (row, row);

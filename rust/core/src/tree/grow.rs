@@ -68,7 +68,12 @@ pub fn grow(data: &Data, rows: Vec<u32>, options: &TreeOptions, seed: Seed, job:
         let mut next = Vec::new();
         for (rows, (record, division)) in level.iter().zip(outcomes) {
             if let Some(Division { feature, cut, sides }) = division {
-                tree.grow(nodes.len(), cut.split(feature, |left, _| data.table.value(left, feature)));
+                let last_on_left = |score, _| {
+                    let mut rows = sides[0].iter().map(|&row| row as usize);
+                    let row = rows.find(|&row| data.features[feature].score(row) == score);
+                    data.table.value(row.expect("a cut ends at one of its rows"), feature)
+                };
+                tree.grow(nodes.len(), cut.split(feature, last_on_left));
                 next.extend(sides);
             } else {
                 rows.iter().for_each(|&row| leaves[row as usize] = nodes.len() as u32);
