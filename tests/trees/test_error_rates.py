@@ -76,6 +76,26 @@ def test_large_nodes_use_the_tail_where_it_is_safe():
     assert hk.ConditionalTreeClassifier(max_depth=1).fit(X, y).splits_["test"].tolist() == ["asymptotic"]
 
 
+@pytest.mark.parametrize(("n_rows", "test"), [(9000, "permutation"), (11_000, "asymptotic")])
+def test_only_large_tables_use_the_tail_in_nodes_of_middling_size(n_rows, test):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 2))
+    y = 9 * (X[:, 0] > 0) + X[:, 1] + rng.normal(size=n_rows)
+    assert hk.ConditionalTreeRegressor(max_depth=2).fit(X, y).splits_["test"].tolist() == [test] * 3
+
+
+def test_rows_of_unknown_groups_are_not_taken_as_independent():
+    def draw(rng):
+        people = rng.permutation(np.repeat(np.arange(40), 8))
+        X = pd.DataFrame(rng.normal(size=(40, 5))[people] + 0.3 * rng.normal(size=(320, 5)))
+        names = np.where(people < 10, "unknown", np.char.add("P", people.astype(str)))
+        vars(X)["metadata"] = pd.DataFrame({"subject_id": names})
+        return X, rng.normal(size=40)[people] + 0.5 * rng.normal(size=320)
+
+    with pytest.warns(UserWarning, match="80 rows with no subject_id"):
+        assert split_rate(hk.ConditionalTreeRegressor, draw, 60) <= 0.15
+
+
 @pytest.mark.parametrize("blocked", [False, True])
 @pytest.mark.parametrize("kind", ["number", "category"])
 def test_a_feature_known_only_in_atypical_rows_keeps_its_error_rate(kind, blocked):

@@ -9,6 +9,7 @@ from hohkit._trees.tree.engine import TreeOptions
 from .ensemble import Trees
 
 LARGEST_ALWAYS_SHUFFLED: int
+LARGEST_SMALL_NODE: int
 
 def test_features(
     training: Training, options: TreeOptions, seed: int, runner: Runner

@@ -113,7 +113,9 @@ def _test_sentences(nesting: Nesting, growth: Growth) -> Iterator[str]:
     if options.test == "asymptotic":
         test, adjustment = "the asymptotic chi-square test", " (Šidák's method)"
     elif options.test == "auto" and evidence.n_rows > most and isinstance(evidence, VerdictEvidence):
-        test += f", or in nodes of over {most:,} tests the chi-square test where it was safe"
+        test += (
+            f", or in nodes of over {_core.LARGEST_SMALL_NODE:,} tests the chi-square test where it was safe"
+        )
     numbers = any(not each.type.levels for each in growth.selection.attributes)
     scores = f", with numbers as {'ranks' if options.scores == 'rank' else 'raw values'}" if numbers else ""
     yield f"In each node we tested each attribute against the {evidence.scale.outcomes} by {test}{scores}."

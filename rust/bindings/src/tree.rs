@@ -143,6 +143,7 @@ fn subsamples<'py>(
 
 pub fn register(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("LARGEST_ALWAYS_SHUFFLED", inference::LARGEST_ALWAYS_SHUFFLED as usize)?;
+    module.add("LARGEST_SMALL_NODE", inference::LARGEST_SMALL_NODE as usize)?;
     module.add_function(wrap_pyfunction!(subsamples, module)?)?;
     module.add_function(wrap_pyfunction!(test_features, module)?)?;
     module.add_function(wrap_pyfunction!(grow_tree, module)?)?;

@@ -27,7 +27,8 @@ PARAMETERS = """
     alpha : float
         A node splits only if its best feature's p-value is below this.
     test : {"auto", "permutation", "asymptotic"}
-        "auto" shuffles in nodes of up to 10,000 rows, and above that where the chi-square tail is unsafe.
+        "auto" shuffles. In tables of over 10,000 rows, nodes of over 1,000 take the chi-square tail where it
+        is safe.
     adjust : bool
         Adjust p-values for the number of features. Without it, noise splits far more often than `alpha`.
     scores : {"rank", "raw"}

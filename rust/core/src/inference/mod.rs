@@ -16,4 +16,6 @@ mod strata;
 pub mod student;
 pub mod subset;
 
-pub use search::{Data, Finding, Goal, LARGEST_ALWAYS_SHUFFLED, Method, TestOptions, search};
+pub use search::{
+    Data, Finding, Goal, LARGEST_ALWAYS_SHUFFLED, LARGEST_SMALL_NODE, Method, TestOptions, search,
+};

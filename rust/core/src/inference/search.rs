@@ -15,8 +15,9 @@ use crate::parallel::Job;
 use crate::random::Seed;
 use crate::simd::Width;
 
-/// [`Method::Auto`] shuffles every feature in nodes up to this size.
+/// [`Method::Auto`] shuffles every feature in tables up to this size, and in small nodes of larger ones.
 pub const LARGEST_ALWAYS_SHUFFLED: f64 = 10_000.0;
+pub const LARGEST_SMALL_NODE: f64 = 1000.0;
 /// Cells to test in one item of the parallel loop.
 const CELLS_PER_ITEM: usize = 50_000;
 
@@ -34,6 +35,12 @@ impl<'a> Data<'a> {
         sample.validate(table.n_rows())?;
         let features = score_features(&table, ranked, sample.weights.frequencies(), job)?.into();
         Ok(Self { table, features, candidates: (0..ranked.len()).collect(), sample })
+    }
+
+    fn is_large(&self) -> bool {
+        let counted = |counts: &[f64]| counts.iter().sum::<f64>() > LARGEST_ALWAYS_SHUFFLED;
+        self.table.n_rows() as f64 > LARGEST_ALWAYS_SHUFFLED
+            || self.sample.weights.frequencies().is_some_and(counted)
     }
 
     pub fn all_rows(&self) -> Vec<u32> {
@@ -139,8 +146,8 @@ fn first_pass(
     let Data { features, candidates, sample, .. } = data;
     let strata = sample.is_stratified().then(|| Strata::new(sample, subset));
     let min_leaf = goal.filter(|_| options.method != Method::Asymptotic).map(|goal| goal.min_leaf);
-    let shapes =
-        (options.method == Method::Auto && subset.size > LARGEST_ALWAYS_SHUFFLED).then(|| subset.shapes());
+    let is_large = subset.size > LARGEST_SMALL_NODE && data.is_large();
+    let shapes = (options.method == Method::Auto && is_large).then(|| subset.shapes());
     let independent_share =
         if shapes.is_some() { independent_rows(sample, subset) / subset.size } else { 1.0 };
     let critical = (2.0 * libm::log(candidates.len() as f64 / goal.map_or(0.05, |goal| goal.alpha))).sqrt();
@@ -162,13 +169,13 @@ fn first_pass(
         if min_leaf.is_some() || shapes.is_some() {
             profile.fill(feature, rows);
         }
-        if min_leaf.is_some_and(|min_leaf| !profile.has_legal_cut(rows, min_leaf)) {
+        if min_leaf.is_some_and(|min_leaf| !profile.has_legal_cut(feature, rows, min_leaf)) {
             return Ok(None);
         }
         let shuffled = shapes.as_ref().map_or(options.method != Method::Asymptotic, |shapes| {
             let own_shapes = (!complete).then(|| rows.shapes());
             let n = rows.size * independent_share;
-            !profile.chi_square_is_safe(rows, own_shapes.as_ref().unwrap_or(shapes), n, critical)
+            !profile.chi_square_is_safe(feature, rows, own_shapes.as_ref().unwrap_or(shapes), n, critical)
         });
         Ok(Some(Finding {
             feature: index,
