@@ -95,6 +95,14 @@ def r_seconds(tmp_path):
     return run
 
 
+@pytest.fixture
+def onedal():
+    """Intel's oneDAL on one thread. Without it the benchmark is skipped, as other peers would flatter us."""
+    daal4py = pytest.importorskip("daal4py", reason="needs the bench extra")
+    daal4py.daalinit(1)
+    return daal4py
+
+
 def pytest_configure(config):
     config.option.benchmark_quiet = True
 

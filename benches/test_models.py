@@ -1,4 +1,7 @@
-"""Reading a model, finding its leaves and predicting, against each library's own calls."""
+"""Reading a model, finding its leaves and predicting, against each library's own calls and oneDAL.
+
+On 20,000 rows, ONNX Runtime, YDF and TL2cgen's compiled trees are slower than oneDAL, and so are not raced.
+"""
 
 from functools import cache
 
@@ -43,7 +46,7 @@ def test_apply(race, library, n_rows):
 
 @pytest.mark.parametrize("n_rows", [100, 20_000])
 @pytest.mark.parametrize("library", MODELS)
-def test_predict(race, library, n_rows):
+def test_predict(race, onedal, library, n_rows):
     model, X = fitted(library), simulation(n_rows)[0]
     ensemble = TreeEnsemble.from_model(model)
     own = {
@@ -52,7 +55,11 @@ def test_predict(race, library, n_rows):
         "LightGBM": lambda: model.booster_.predict(X, raw_score=True, num_threads=1),
     }[library]
     np.testing.assert_allclose(ensemble.predict(X), own(), atol=1e-4)
-    race(lambda: ensemble.predict(X, n_jobs=1), {library: own})
+    peers = {library: own}
+    if library != "scikit-learn":
+        converted, single = onedal.mb.convert_model(model), X.astype(np.float32)
+        peers["oneDAL in single precision"] = lambda: converted.predict_proba(single)
+    race(lambda: ensemble.predict(X, n_jobs=1), peers)
 
 
 @pytest.mark.parametrize("scaled", [False, True])

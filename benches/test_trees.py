@@ -42,6 +42,18 @@ def test_independence(race, data):
     race(lambda: hk.independence_test(X, y, n_jobs=1), {"NumPy": lambda: baseline(*arrays)}, 4)
 
 
+@pytest.mark.parametrize("design", ["blocks", "sample_weight", "groups"])
+def test_900_levels_on_100000_rows(race, design):
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame({"x": pd.Categorical(rng.integers(900, size=100_000))}), rng.normal(size=100_000)
+    values = {
+        "blocks": rng.integers(10, size=len(y)),
+        "sample_weight": rng.uniform(0.5, 1.5, len(y)),
+        "groups": rng.integers(20_000, size=len(y)),
+    }[design]
+    race(lambda: hk.independence_test(X, y, n_jobs=1, **{design: values}), {})
+
+
 @pytest.mark.parametrize(
     ("options", "target"), [(ASYMPTOTIC, 50), ({"n_jobs": 1}, 4)], ids=["asymptotic", "default"]
 )
@@ -52,7 +64,7 @@ def test_gut_tree(race, r_seconds, options, target):
 
 
 @pytest.mark.parametrize(
-    ("options", "target"), [(ASYMPTOTIC, 10), ({"n_jobs": 1}, 2)], ids=["asymptotic", "default"]
+    ("options", "target"), [(ASYMPTOTIC, 10), ({"n_jobs": 1}, 10)], ids=["asymptotic", "default"]
 )
 def test_tree_200000_by_20(race, r_seconds, options, target):
     X, y, _ = simulated(200_000)
