@@ -19,12 +19,12 @@ _SCORE_HEADINGS = {
     "model": "Model",
     "auc": "AUC",
     "auc_standard_error": "± s.e.",
+    "boyce": "Boyce",
     "threshold": "Threshold",
     "threshold_rule": "Rule",
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
     "tss": "TSS",
-    "boyce": "Boyce",
     "rule": "Rule",
 }
 _SCORE_FORMATS = dict.fromkeys(["auc", "auc_standard_error", "threshold"], ".3f") | dict.fromkeys(
@@ -60,8 +60,8 @@ _IMPORTANCE_EXPLAINED = (
     "together, since each could stand in for the others. Importance is no proof of a cause."
 )
 _CURVES_EXPLAINED = (
-    "Predictors that are collinear with the one shown move along as they do among the sites. The others are "
-    "held at a typical presence."
+    "Predictors that are collinear with the one shown move along as they do among the sites, so a "
+    "starred curve shows their joint effect. The others are held at a typical presence."
 )
 _ORDINARY_EXPLAINED = (
     "Balanced draws put even odds at 0.5, but the ordinary GLM seldom reaches 0.5 for a rare species. Much "
@@ -102,7 +102,15 @@ def report_of(scored: Scored, name: str | None = None, methods: str | None = Non
 
 
 def _accuracy(scored: Scored) -> Section:
-    scores = Table(scored.scores, key="scores", printed=6, headings=_SCORE_HEADINGS, formats=_SCORE_FORMATS)
+    columns = [name for name in _SCORE_HEADINGS if name in scored.scores]
+    scores = Table(
+        scored.scores,
+        key="scores",
+        printed=6,
+        columns=columns,
+        headings=_SCORE_HEADINGS,
+        formats=_SCORE_FORMATS,
+    )
     roc = Figure(_drawn("plot_roc", scored), "ROC curves", caption="Dots mark the thresholds in the table.")
     return Section("Accuracy on held-out sites", [scores, _SCORES_EXPLAINED, _ORDINARY_EXPLAINED, roc])
 

@@ -24,12 +24,11 @@ if TYPE_CHECKING:
 _HEADINGS = {
     "scenario": "Scenario",
     "model": "Model",
+    "loss": "Lost",
     "present_km2": "Present km²",
-    "future_km2": "Future km²",
     "loss_km2": "Lost km²",
     "gain_km2": "Gained km²",
     "stable_km2": "Stable km²",
-    "loss": "Lost",
 }
 _FORMATS = {name: ",.0f" if name.endswith("km2") else ".0%" for name in list(_HEADINGS)[2:]}
 _CAPTIONS = {
