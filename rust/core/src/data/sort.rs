@@ -41,21 +41,22 @@ impl Sorter {
         self.spare
             .with_room(keys.size_hint().0)
             .extend(keys.enumerate().map(|(position, key)| Keyed::new(key, position)));
-        let (low, high) = self
-            .spare
-            .iter()
-            .fold((u32::MAX, 0), |(low, high), item| (item.key().min(low), item.key().max(high)));
+        let (spare, extremes) = (&mut self.spare[..], (u32::MAX, 0));
+        let (low, high) = Width::chosen().specialise(
+            #[inline(always)]
+            |_| spare.iter().fold(extremes, |(low, high), item| (item.key().min(low), item.key().max(high))),
+        );
 
         // Abundances are mostly zeros, so the lowest key is set aside and only the rest is sorted.
-        self.items.with_room(self.spare.len()).resize(self.spare.len(), Keyed::default());
-        let (mut lowest, mut rest) = (0, 0);
-        for index in 0..self.spare.len() {
-            let item = self.spare[index];
-            (self.items[lowest], self.spare[rest]) = (item, item);
+        self.items.with_room(spare.len()).resize(spare.len(), Keyed::default());
+        let (items, mut lowest, mut rest) = (&mut self.items[..], 0, 0);
+        for index in 0..spare.len() {
+            let item = spare[index];
+            (items[lowest], spare[rest]) = (item, item);
             lowest += usize::from(item.key() == low);
             rest += usize::from(item.key() != low);
         }
-        let (unsorted, sorted) = (&mut self.spare[..rest], &mut self.items[lowest..]);
+        let (unsorted, sorted) = (&mut spare[..rest], &mut items[lowest..]);
         if rest < FEWEST_FOR_RADIX {
             sorted.copy_from_slice(unsorted);
             sorted.sort_unstable();
@@ -111,10 +112,16 @@ fn radix_sort(unsorted: &mut [Keyed], sorted: &mut [Keyed], starts: &mut Vec<u32
     };
     starts.clear();
     starts.resize((passes as usize) << digit_bits, 0);
-    // Counted in one sweep, the digits' increments take turns, and equal ones need not wait for each other.
+    // Counted three to a sweep, the digits' increments take turns, and equal ones need not wait for each other.
     let starts = &mut starts[..];
-    for item in unsorted.iter() {
-        (0..passes).for_each(|pass| starts[((pass as usize) << digit_bits) + digit(item, pass)] += 1);
+    for first in (0..passes).step_by(3) {
+        for item in unsorted.iter() {
+            for pass in [first, first + 1, first + 2] {
+                if pass < passes {
+                    starts[((pass as usize) << digit_bits) + digit(item, pass)] += 1;
+                }
+            }
+        }
     }
     let (mut from, mut to) = (unsorted, sorted);
     for (pass, starts) in (0..).zip(starts.chunks_exact_mut(1 << digit_bits)) {

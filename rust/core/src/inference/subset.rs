@@ -106,14 +106,12 @@ impl Subset {
         let weights = &self.weights[..centred.len()];
         let mean = sum_of_pairs(weights, centred, |weight, value| weight * value) / self.weight;
         centred.iter_mut().for_each(|value| *value -= mean);
-        let squares_of =
-            |centred: &[f64]| sum_of_pairs(weights, centred, |weight, value| weight * value * value);
-        let original = squares_of(centred);
+        let original = sum_of_squares(weights, centred);
         for (channel, precision) in earlier.chunks(weights.len()).zip(&self.precisions) {
             let slope = precision * sum_of_pairs(channel, centred, |a, b| a * b);
             (0..self.len).for_each(|row| centred[row] -= slope * channel[row] / weights[row]);
         }
-        let squares = if earlier.is_empty() { original } else { squares_of(centred) };
+        let squares = if earlier.is_empty() { original } else { sum_of_squares(weights, centred) };
         if squares > COLLINEAR * original && squares > 1e-280 {
             centred.iter_mut().zip(weights).for_each(|(value, weight)| *value *= weight);
             self.means.push(0.0);
@@ -250,6 +248,11 @@ fn gather_padded(by_row: Option<&[f64]>, rows: &[u32], out: &mut Vec<f64>) -> f6
     }
     out.resize(rows.len().next_multiple_of(PADDING), 0.0);
     if by_row.is_some() { sum_of_pairs(out, out, |value, _| value) } else { rows.len() as f64 }
+}
+
+#[inline(always)]
+fn sum_of_squares(weights: &[f64], values: &[f64]) -> f64 {
+    sum_of_pairs(weights, values, |weight, value| weight * value * value)
 }
 
 /// Sums in a fixed number of lanes, so that every vector width rounds alike.

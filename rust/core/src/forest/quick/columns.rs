@@ -9,8 +9,9 @@ use crate::memory;
 pub const FEW_LEVELS: usize = 32;
 /// Ranks in a cache line.
 pub const PER_LINE: usize = 16;
+pub const MOST_LINES: usize = 4;
 /// Fewer columns stay in the cache as they are. More would fill more lines of a row than a node reads in columns.
-const FEATURES_BY_ROW: RangeInclusive<usize> = 8..=64;
+const FEATURES_BY_ROW: RangeInclusive<usize> = 8..=MOST_LINES * PER_LINE;
 const ROWS_AT_ONCE: usize = 128;
 
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::columns::{FEW_LEVELS, PER_LINE};
+use super::columns::{FEW_LEVELS, MOST_LINES, PER_LINE};
 use crate::inference::linear::{Test, Tester, from_norm};
 use crate::inference::subset::{PADDING, Subset, add_whole_lanes};
 use crate::simd::prefetch_item;
@@ -41,9 +41,10 @@ impl<T: Copy + Into<i32>, const WEIGHTED: bool, const BY_ROW: bool> WithSimd
             rows.iter().zip(&subset.weights).zip(weighted).enumerate()
         {
             if BY_ROW && let Some(&ahead) = rows.get(position + ROWS_AHEAD) {
-                (0..stride)
-                    .step_by(PER_LINE)
-                    .for_each(|at| prefetch_item(by_row, ahead as usize * stride + at));
+                let start = ahead as usize * stride;
+                for line in (0..MOST_LINES).filter(|line| line * PER_LINE < stride) {
+                    prefetch_item(by_row, start + line * PER_LINE);
+                }
             }
             let scores = scores_at(&columns, row as usize * stride);
             let pairs = S::as_simd_f64s(&scores).0.iter().zip(S::as_simd_f64s(&origins).0);
