@@ -3,7 +3,7 @@
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -121,6 +121,19 @@ def spread(
             if report:
                 report(stop)
     return parts
+
+
+def in_processes(calls: Iterable[Any], workers: int, runner: Runner) -> list[Any]:
+    """The results of joblib's delayed calls, in order, from local processes of one thread each."""
+    from joblib import Parallel, parallel_config
+
+    done = []
+    with parallel_config("loky", inner_max_num_threads=1) if workers > 1 else parallel_config("sequential"):
+        for result in Parallel(workers, return_as="generator", batch_size=1)(calls):
+            done.append(result)
+            if runner.report:
+                runner.report(len(done))
+    return done
 
 
 @dataclass

@@ -9,11 +9,11 @@ from threading import Lock
 from time import perf_counter
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import delayed, parallel_config
 from sklearn import config_context
 from threadpoolctl import ThreadpoolController
 
-from hohkit._base.parallel import Runner
+from hohkit._base.parallel import Runner, in_processes
 from hohkit._data.columns import Schema
 from hohkit._data.folds import Split
 
@@ -54,13 +54,7 @@ def run_trials(plan: Plan, start: int, stop: int, runner: Runner) -> list[Trial]
         )
         for trial in plan.trials[start:stop]
     )
-    done: list[Trial] = []
-    with parallel_config("loky", inner_max_num_threads=1) if workers > 1 else parallel_config("sequential"):
-        for trial in Parallel(workers, return_as="generator", batch_size=1)(calls):
-            done.append(trial)
-            if runner.report:
-                runner.report(len(done))
-    return done
+    return in_processes(calls, workers, runner)
 
 
 def _run(trial: Trial, sample: Sample, schema: Schema, split: Split | None) -> Trial:

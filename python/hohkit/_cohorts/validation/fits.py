@@ -5,12 +5,12 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed, parallel_config
+from joblib import delayed, parallel_config
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from threadpoolctl import threadpool_limits
 
-from hohkit._base.parallel import Runner
+from hohkit._base.parallel import Runner, in_processes
 from hohkit._data.columns import Columns, as_frame
 from hohkit._data.columns.frames import is_frame
 from hohkit._data.folds import deal_folds
@@ -75,13 +75,7 @@ def run_fits(plan: Plan, start: int, stop: int, runner: Runner) -> list[tuple[np
     # A forest uses the threads itself. Others get processes, since some share one random stream in each.
     workers, threads = (1, runner.threads) if plan.columns else (min(runner.threads, stop - start), 1)
     calls = (delayed(_run)(replace(plan, fits=[]), fit, threads) for fit in plan.fits[start:stop])
-    done = []
-    with parallel_config("loky", inner_max_num_threads=1) if workers > 1 else parallel_config("sequential"):
-        for result in Parallel(workers, return_as="generator", batch_size=1)(calls):
-            done.append(result)
-            if runner.report:
-                runner.report(len(done))
-    return done
+    return in_processes(calls, workers, runner)
 
 
 def _run(plan: Plan, fit: Fit, threads: int) -> tuple[np.ndarray, np.ndarray]:
