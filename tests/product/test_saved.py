@@ -1,11 +1,14 @@
 """Saved estimators and results. The files in saved/ are never rewritten: a new format version adds its own.
 
-`python tests/product/test_saved.py`, with tests/ on the path, writes the file of the current version.
+`python tests/product/test_saved.py`, with tests/ on the path, writes the files of the current version.
 """
 
 import gzip
 import pickle
+import warnings
+import zipfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -40,6 +43,27 @@ QUESTIONS = {
     "hierarchy comparison": lambda comparison, X: [comparison.attributes],
     "model comparison": lambda comparison, X: [comparison.scores],
     "species evaluation": lambda evaluation, X: [evaluation.scores],
+    "hierarchy of effects": lambda hierarchy, X: [hierarchy.nodes, hierarchy.contrasts, hierarchy.predict(X)],
+    "hierarchy of lists": lambda hierarchy, X: [hierarchy.nodes, hierarchy.gaps()],
+    "site table": lambda sites, X: [sites.X, sites.left_out],
+    "evidence map": lambda found, X: [found.tests, found.table],
+    "analysis": lambda found, X: [
+        found.associations.table,
+        found.validation.scores,
+        found.decisions_by_cohort,
+        found.shapley.values,
+        found.model.predict_proba(X),
+    ],
+    "xgboost": lambda ensemble, X: [ensemble.predict(X)],
+    "lightgbm": lambda ensemble, X: [ensemble.predict(X)],
+    "pipeline": lambda ensemble, X: [ensemble.predict(X)],
+    "species ensemble": lambda ensemble, X: [ensemble.predict_members(X), ensemble.response_curves()],
+    "species analysis": lambda found, X: [
+        found.evaluation.importance,
+        [found.evaluation.p_spatial],
+        found.projection.areas,
+    ],
+    "species models": lambda models, X: [models.predict(X)],
 }
 
 
@@ -65,18 +89,82 @@ def fitted_objects(X, y):
         "hierarchy comparison": hk.compare_hierarchies(expert, machine),
         "model comparison": hk.compare_models(X, y, models=["conditional_tree"], refit=False, n_jobs=1),
         "species evaluation": hk.sdm.evaluate(X, y > 2, n_models=8),
+        "hierarchy of effects": hk.machine_hoh(
+            X.assign(m1i=np.exp(y / 4), sd1i=0.3, n1i=9, m2i=1.0, sd2i=0.3, n2i=9), study=X.index // 3
+        ),
+        "hierarchy of lists": hk.expert_hoh(
+            evidence.assign(
+                tick=np.where(y > 2, "x", None), place=np.resize(["Asia", "Asia; Europe", "Europe"], len(y))
+            ),
+            "verdict",
+            levels=["tick", {"attribute": "place", "includes": "Asia"}, {"attribute": "count", "bins": 2}],
+        ),
+        "evidence map": hk.evidence_map(X, "site", {"attribute": "count", "bins": 2}),
+        "analysis": hk.analyse(X, y > 1, blocks=np.arange(len(y)) % 2, trees=20, resamples=10),
+        **foreign_models(X, y),
+        "species ensemble": hk.sdm.SpeciesEnsemble().fit(X, y > 2, target_group=X[::2]),
+        **from_records(),
+        "species models": hk.sdm.fit_species(X.assign(oak=y > 2, ash=y < 0), ["oak", "ash"], n_models=8),
     }
 
 
-@pytest.mark.parametrize("version", [1])
-def test_every_released_format_opens_whole(version):
-    X, stored = pickle.loads(gzip.decompress((FOLDER / f"format-{version}.pickle.gz").read_bytes()))
-    assert stored.keys() <= QUESTIONS.keys()
+def foreign_models(X, y):
+    import lightgbm
+    import xgboost
+    from sklearn.compose import make_column_transformer
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+
+    columns = make_column_transformer((OneHotEncoder(), ["site"]), ("passthrough", ["count"]))
+    models = {
+        "xgboost": xgboost.XGBRegressor(n_estimators=3).fit(X[["count"]], y),
+        "lightgbm": lightgbm.LGBMRegressor(n_estimators=3, verbose=-1).fit(X[["count"]], y),
+        "pipeline": make_pipeline(columns, RandomForestRegressor(3, random_state=0)).fit(X, y),
+    }
+    return {name: hk.TreeEnsemble.from_model(model) for name, model in models.items()}
+
+
+def from_records():
+    import rasterio
+
+    rows, columns = np.mgrid[:20, :20]
+    warmth = np.sin(columns) + rows / 10
+    grid = {"crs": "EPSG:4326", "transform": rasterio.Affine(0.1, 0, 7, 0, -0.1, 48), "dtype": "float32"}
+    with rasterio.open("warmth.tif", "w", "GTiff", 20, 20, 1, **grid) as file:
+        file.write(warmth, 1)
+    seen = np.random.default_rng(0).random(rows.shape) < warmth / 10
+    records = pd.DataFrame({"longitude": 7.05 + columns[seen] / 10, "latitude": 47.95 - rows[seen] / 10})
+    analysis = hk.sdm.analyse(records, "warmth.tif", scenarios={"same": "warmth.tif"}, map="maps", n_models=8)
+    return {"species analysis": analysis, "site table": hk.sdm.site_table(records, "warmth.tif")}
+
+
+def stored_in(version):
+    return pickle.loads(gzip.decompress((FOLDER / f"format-{version}.pickle.gz").read_bytes()))
+
+
+def assert_answers(name, saved, X, answers):
+    for found, expected in zip(QUESTIONS[name](saved, X), answers, strict=True):
+        pd.testing.assert_frame_equal(
+            pd.DataFrame(found), pd.DataFrame(expected), check_dtype=False, obj=name
+        )
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_released_pickle_opens_whole(version):
+    X, stored = stored_in(version)
     for name, (saved, answers) in stored.items():
-        for found, expected in zip(QUESTIONS[name](saved, X), answers, strict=True):
-            pd.testing.assert_frame_equal(
-                pd.DataFrame(found), pd.DataFrame(expected), check_dtype=False, obj=name
-            )
+        assert_answers(name, saved, X, answers)
+
+
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_every_released_archive_opens_whole(version, tmp_path):
+    X, stored = stored_in(version)
+    with zipfile.ZipFile(FOLDER / f"format-{version}-archives.zip") as archives:
+        archives.extractall(tmp_path)
+    for name, (saved, answers) in stored.items():
+        assert_answers(name, hk.load(tmp_path / f"{name} with data"), X, answers)
+        assert str(hk.load(tmp_path / name)).splitlines()[0] == str(saved).splitlines()[0]
 
 
 @pytest.fixture(scope="module")
@@ -119,7 +207,16 @@ def test_the_core_checks_its_own_state(forest):
 
 
 if __name__ == "__main__":
+    from contextlib import chdir
+
     X, y = mixed_table(0, 150)
-    stored = {name: (saved, QUESTIONS[name](saved, X)) for name, saved in fitted_objects(X, y).items()}
-    with open(FOLDER / f"format-{FORMAT_VERSION}.pickle.gz", "xb") as file:
-        file.write(gzip.compress(pickle.dumps((X, stored), 5), mtime=0))
+    stem = FOLDER.resolve() / f"format-{FORMAT_VERSION}"
+    with TemporaryDirectory() as scratch, chdir(scratch), warnings.catch_warnings(action="ignore"):
+        stored = {name: (saved, QUESTIONS[name](saved, X)) for name, saved in fitted_objects(X, y).items()}
+        with open(f"{stem}.pickle.gz", "xb") as file:
+            file.write(gzip.compress(pickle.dumps((X, stored), 5), mtime=0))
+        with zipfile.ZipFile(f"{stem}-archives.zip", "x", zipfile.ZIP_DEFLATED) as archives:
+            for name, (saved, _) in stored.items():
+                for file_name, with_data in (name, False), (f"{name} with data", True):
+                    hk.save(saved, file_name, with_data=with_data)
+                    archives.write(file_name)
