@@ -56,13 +56,14 @@ def more_features(X, y):
 
 
 CASES = {
-    "gut": (gut, RandomForestClassifier(500), 2, 2),
-    "simulation": (simulation, RandomForestClassifier(500), 3, 1 / 1.5),
-    "regression": (gut_numbers, RandomForestRegressor(500, max_features="sqrt"), 2, NO_CLIFF),
-    "boosted": (gut, HistGradientBoostingClassifier(), 2, NO_CLIFF),
-    "dense": (pathways, RandomForestClassifier(500), 3, NO_CLIFF),
-    "2000 trees": (gut, RandomForestClassifier(2000), 2, NO_CLIFF),
-    "sparse, 100 trees": (wide_and_sparse, RandomForestClassifier(100), 2, NO_CLIFF),
+    "gut": (gut, RandomForestClassifier(500), "auto", 2),
+    "simulation": (simulation, RandomForestClassifier(500), "auto", 1 / 0.7),
+    "simulation, 3 bins": (simulation, RandomForestClassifier(500), 3, 1 / 0.7),
+    "regression": (gut_numbers, RandomForestRegressor(500, max_features="sqrt"), "auto", NO_CLIFF),
+    "boosted": (gut, HistGradientBoostingClassifier(), "auto", NO_CLIFF),
+    "pathways, 3 bins": (pathways, RandomForestClassifier(500), 3, 1 / 1.2),
+    "2000 trees": (gut, RandomForestClassifier(2000), "auto", NO_CLIFF),
+    "sparse, 100 trees": (wide_and_sparse, RandomForestClassifier(100), "auto", NO_CLIFF),
 }
 
 

@@ -33,7 +33,7 @@ def long_call(name, n_jobs):
     return {
         "independence": lambda: hk.independence_test(X, y, n_permutations=10**7, n_jobs=n_jobs),
         "blocks": lambda: hk.independence_test(
-            levels, np.tile(y, 15), blocks=np.tile(X[:, 1] > 0, 15), n_jobs=n_jobs
+            levels, np.tile(y, 15), "permutation", "rank", 10**6, np.tile(X[:, 1] > 0, 15), n_jobs=n_jobs
         ),
         "tree": lambda: hk.ConditionalTreeClassifier(n_permutations=10**7, n_jobs=n_jobs).fit(X, y),
         "forest": lambda: hk.ConditionalForestClassifier(100_000, n_jobs=n_jobs).fit(X, y),
