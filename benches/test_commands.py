@@ -34,11 +34,11 @@ COMMANDS = {
 # A child's `ru_maxrss` starts from its parent's, so the command reads its own peak as it exits.
 COMMAND = """
 import atexit, pathlib, sys
-from hohkit._cli import main
+from hohkit.__main__ import run
 
 if sys.platform == "linux":
     atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
-main()
+run()
 """
 
 

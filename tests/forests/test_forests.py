@@ -133,3 +133,16 @@ def test_pickles_with_its_importance_and_ignores_later_changes_to_the_data():
     X[:] = 0
     assert (copy.predict_proba(original) == forest.predict_proba(original)).all()
     pd.testing.assert_frame_equal(copy.permutation_importance(), forest.permutation_importance())
+
+
+@pytest.mark.parametrize("kind", [hk.ConditionalForestClassifier, hk.ConditionalForestRegressor])
+def test_out_of_bag_results_are_those_of_the_last_fit_whenever_they_are_read(kind):
+    X = np.random.default_rng(0).normal(size=(80, 3))
+    first, last = (X[:, 0] > 0) * 1, (X[:60, 1] > 0) * 1
+    expected, forest = kind(30).fit(X[:60], last), kind(30)
+    assert not hasattr(forest, "oob_score_")
+    assert len(forest.fit(X, first).oob_prediction_) == 80
+    unread = pickle.dumps(forest.fit(X[:60], last))
+    assert forest.without_rows().oob_score_ == expected.oob_score_
+    assert not hasattr(forest.without_rows(), "oob_prediction_")
+    np.testing.assert_array_equal(pickle.loads(unread).oob_prediction_, expected.oob_prediction_)

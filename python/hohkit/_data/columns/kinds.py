@@ -52,7 +52,7 @@ class ColumnType:
             return cls("ordered" if values.cat.ordered else "category", tuple(values.cat.categories))
         kind = _kind_of(values)
         if kind == "category":
-            return cls(kind, tuple(sorted(values.dropna().unique())))
+            return cls(kind, tuple(sorted(values.dropna().unique().tolist())))
         return cls(kind, (False, True) if kind == "boolean" else (), getattr(values.dtype, "tz", None))
 
     @classmethod
@@ -107,7 +107,8 @@ class ColumnType:
         return values.to_numpy(dtype=np.float64, na_value=np.nan)
 
     def _positions(self, values: pd.Series, missing: np.ndarray) -> np.ndarray:
-        codes, present = pd.factorize(values)
+        codes, distinct = pd.factorize(values)
+        present = distinct.tolist()
         known: dict[Any, float] = {level: position for position, level in enumerate(self.levels)}
         unseen = UNSEEN if self.kind == "category" else np.nan
         if self.kind == "category" and (new := [level for level in present if level not in known]):

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 MOST_TREES = 1_000_000
 MOST_ROWS_TIMES_TREES = 2_000_000_000
 _SUBSAMPLE = 0.632
+_OUT_OF_BAG_BY_ROW = "oob_decision_function_", "oob_prediction_"
 
 PARAMETERS = """min_samples_split, min_samples_leaf : int
         The fewest rows in a node that is split, and on each side of a split.
@@ -51,9 +52,27 @@ PARAMETERS = """min_samples_split, min_samples_leaf : int
         With ``max_features="oob"``, the out-of-bag loss of each size that was tried."""
 
 
+class OutOfBag:
+    """An attribute worked out when first read. Forests in folds, maps and null tests never need it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, forest: "ConditionalForest | None", owner: type) -> Any:
+        if forest is None:
+            return self
+        if vars(forest).get("_builder") is None:
+            raise AttributeError(f"{self.name} needs a fitted forest that holds its training rows.")
+        forest._predict_out_of_bag()  # noqa: SLF001
+        return vars(forest)[self.name]
+
+
 class ConditionalForest(TableEstimator):
     _builder: ForestBuilder | None
     _groups: Partition | None
+
+    oob_prediction_: Any = OutOfBag()
+    oob_score_: Any = OutOfBag()
 
     def __init__(
         self,
@@ -128,22 +147,35 @@ class ConditionalForest(TableEstimator):
         if losses:
             builder = replace(builder, max_features=min(losses, key=losses.__getitem__))
         forest = builder.grow(n_trees, self.n_jobs, self.progress)
-        predicted = np.empty((columns.n_rows, forest.width))
-        predicted[training.kept] = builder.out_of_bag(forest, self.n_jobs)
 
+        for name in ("oob_score_", *_OUT_OF_BAG_BY_ROW):
+            self.__dict__.pop(name, None)
+        if len(response.classes):
+            self.classes_ = response.classes
         self._forest, self._builder, self._groups = forest, builder, design.groups
         self._scale = None if len(response.classes) else training.response.scale
         self._importances: dict[bool, pd.DataFrame] = {}
         self.max_features_, self.max_features_losses_ = builder.max_features, losses
         self._remember(columns.schema)
-        if not training.kept.all():
+        # Rows of weight 0 are not kept for later, and heavy rows may call for a warning.
+        if training.weights is not None or not training.kept.all():
+            self._predict_out_of_bag(columns, response)
+        return self
+
+    def _predict_out_of_bag(self, columns: Columns | None = None, response: Response | None = None) -> None:
+        """The arguments are all the rows of `fit`, where some were not kept."""
+        builder = self._builder_for("An out-of-bag prediction")
+        training = builder.training
+        predicted = np.empty((len(training.kept), self._forest.width))
+        predicted[training.kept] = builder.out_of_bag(self._forest, self.n_jobs)
+        if columns is not None and not training.kept.all():
             predicted[~training.kept] = self._average(columns.take(~training.kept))
         known = ~np.isnan(predicted[:, 0])
         self._warn_if_always_drawn(training, known)
-        scored = known[training.kept]
-        weights = None if training.weights is None else training.weights[scored]
-        self._record_out_of_bag(self._from_core(predicted), known & training.kept, response, weights)
-        return self
+        weights = None if training.weights is None else training.weights[known[training.kept]]
+        self._record_out_of_bag(
+            self._from_core(predicted), known & training.kept, response or training.response, weights
+        )
 
     def _checked_builder(self, training: Training) -> ForestBuilder:
         balanced = getattr(self, "balanced", False)
@@ -170,7 +202,7 @@ class ConditionalForest(TableEstimator):
             warnings.warn(
                 f"{(~known).sum():,} rows are in every tree, because their weights count as so many rows. "
                 "Out-of-bag scores and importance leave them out.",
-                stacklevel=3,
+                stacklevel=4,
             )
 
     def groups_of(self, columns: Columns) -> pd.Series | None:
@@ -208,8 +240,8 @@ class ConditionalForest(TableEstimator):
     def without_rows(self) -> Self:
         if not hasattr(self, "_forest"):
             return self
-        bare = self._replaced(_builder=None, _groups=None)
-        for name in ("oob_decision_function_", "oob_prediction_"):
+        bare = self._replaced(oob_score_=self.oob_score_, _builder=None, _groups=None)
+        for name in _OUT_OF_BAG_BY_ROW:
             bare.__dict__.pop(name, None)
         return bare
 

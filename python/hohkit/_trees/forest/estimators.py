@@ -12,7 +12,7 @@ from hohkit._data.estimator import TableClassifier
 from hohkit._data.training import Response
 from hohkit._data.training.response import Scale
 
-from .base import PARAMETERS, ConditionalForest
+from .base import PARAMETERS, ConditionalForest, OutOfBag
 
 _SIZE = """Parameters
     ----------
@@ -38,6 +38,8 @@ class ConditionalForestClassifier(TableClassifier, ConditionalForest):
     oob_score_ : float
         The accuracy of those classes.
     """
+
+    oob_decision_function_: Any = OutOfBag()
 
     def __init__(
         self,
@@ -81,7 +83,7 @@ class ConditionalForestClassifier(TableClassifier, ConditionalForest):
     def _record_out_of_bag(
         self, predicted: np.ndarray, known: np.ndarray, response: Response, weights: Any
     ) -> None:
-        self.classes_, self.oob_decision_function_ = response.classes, predicted
+        self.oob_decision_function_ = predicted
         likeliest, unknown = predicted.argmax(axis=1), np.isnan(predicted[:, 0])
         self.oob_prediction_ = self.classes_[likeliest]
         if unknown.any():
