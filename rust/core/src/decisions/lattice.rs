@@ -6,6 +6,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
+use bytemuck::{cast_mut, cast_ref, cast_slice, cast_slice_mut};
+
 use super::bits::{LINE, RowSets, list, members, ones};
 use super::prune::Choice;
 use super::resamples::{LaneSet, PADDED};
@@ -39,8 +41,17 @@ pub struct Marks {
     mixed: Vec<LaneSet>,
     met: Vec<u16>,
     entrants: Vec<Choice>,
-    cover: RowSets,
+    /// An entrant's rows, and those that fail just one condition of the subset that is being shortened.
+    covers: RowSets,
     rows: Vec<u32>,
+}
+
+/// The subsets that compete.
+#[derive(Clone, Copy)]
+enum Field<'a> {
+    OfOneSize(&'a [u16]),
+    /// Those that lack one condition of this one.
+    Shorter(u64),
 }
 
 impl<'a> Lattice<'a> {
@@ -51,7 +62,7 @@ impl<'a> Lattice<'a> {
         let stride = n_rows + STRIP;
         let suits = response.classes
             && response.near(0.0, response.tolerated(0.0, max_decay)) == (0..first_positive)
-            && response.largest_resample <= f64::from(u16::MAX)
+            && response.largest_resample < f64::from(u16::MAX)
             && view.block.planes.len() == 1;
         if !suits || n_rows > MOST_ROWS || stride * sets.n_sets() > MOST_BYTES {
             return None;
@@ -77,7 +88,7 @@ impl<'a> Lattice<'a> {
             mixed: vec![0; 1 << LONGEST],
             met: vec![0; sets.n_rows() + STRIP],
             entrants: Vec::new(),
-            cover: RowSets::empty(1, sets.n_rows()),
+            covers: RowSets::empty(2, sets.n_rows()),
             rows: vec![0; 64 * sets.width() + 16],
         }
     }
@@ -96,23 +107,21 @@ impl<'a> Lattice<'a> {
         let mut open = lanes;
         for subsets in &self.subsets[rule.len()][..EXACT.min(rule.len() - 1)] {
             if open != 0 {
-                open = self.contest(rule, class, subsets, open, marks, chosen);
+                open = self.contest(rule, class, Field::OfOneSize(subsets), open, marks, chosen);
             }
         }
         // Failing those, conditions are dropped one at a time, the last first.
         let mut current = chosen.len();
         chosen.extend((open != 0).then_some(Choice { subset: !0 >> (64 - rule.len()), lanes: open }));
-        while let Some(&Choice { subset, lanes }) = chosen.get(current) {
-            if subset.count_ones() as usize > EXACT + 1 {
-                let mut shorter = [0; LONGEST];
-                let shorter = &mut shorter[..subset.count_ones() as usize];
-                shorter
-                    .iter_mut()
-                    .rev()
-                    .zip(ones(subset))
-                    .for_each(|(bits, at)| *bits = subset as u16 ^ 1 << at);
-                chosen[current].lanes = self.contest(rule, class, shorter, lanes, marks, chosen);
+        while let Some(&Choice { subset, mut lanes }) = chosen.get(current) {
+            // Lanes may have come here by dropping the same conditions in another order.
+            for later in chosen[current + 1..].iter_mut().filter(|later| later.subset == subset) {
+                lanes |= std::mem::take(&mut later.lanes);
             }
+            if lanes != 0 && subset.count_ones() as usize > EXACT + 1 {
+                lanes = self.contest(rule, class, Field::Shorter(subset), lanes, marks, chosen);
+            }
+            chosen[current].lanes = lanes;
             current += 1;
         }
     }
@@ -133,24 +142,25 @@ impl<'a> Lattice<'a> {
         let mixed = &mut mixed[..1 << rule.len()];
         mixed.fill(0);
         let last = mixed.len() - 1;
-        for (&subset, holders) in met.iter().zip(&self.holders[rows]) {
-            mixed[usize::from(subset) & last] |= holders;
+        // As pairs of words, which become one vector.
+        let pairs: &mut [[u64; 2]] = cast_slice_mut(mixed);
+        for (&subset, &[low, high]) in met.iter().zip(cast_slice::<_, [u64; 2]>(&self.holders[rows])) {
+            let marked = &mut pairs[usize::from(subset) & last];
+            *marked = [marked[0] | low, marked[1] | high];
         }
         // Eight subsets at a time take three steps in registers, and the wider steps are whole vectors.
         let (eights, _) = mixed.as_chunks_mut::<8>();
         for eight in eights.iter_mut() {
-            for step in [1, 2, 4] {
-                for at in (0..8).filter(|at| at & step == 0) {
-                    eight[at] |= eight[at | step];
-                }
-            }
+            let [a, b, c, d, e, f, g, h] = *eight;
+            let [a, c, e, g] = [a | b, c | d, e | f, g | h];
+            let [a, b, e, f] = [a | c, b | d, e | g, f | h];
+            *eight = [a | e, b | f, c | g, d | h, e, f, g, h];
         }
         for step in (0..rule.len() - 3).map(|bit| 1 << bit) {
             for pair in eights.chunks_exact_mut(2 * step) {
                 let (without, with) = pair.split_at_mut(step);
                 for (without, with) in without.iter_mut().zip(with) {
-                    let (without, with): (&mut [u64; 16], &[u64; 16]) =
-                        (pulp::bytemuck::cast_mut(without), pulp::bytemuck::cast_ref(with));
+                    let (without, with): (&mut [u64; 16], &[u64; 16]) = (cast_mut(without), cast_ref(with));
                     keep_either(without, with);
                 }
             }
@@ -164,11 +174,24 @@ impl<'a> Lattice<'a> {
         &self,
         rule: &[u32],
         class: usize,
-        subsets: &[u16],
+        field: Field,
         lanes: LaneSet,
         marks: &mut Marks,
         chosen: &mut Vec<Choice>,
     ) -> LaneSet {
+        let mut shorter = [0; LONGEST];
+        let subsets = match field {
+            Field::OfOneSize(subsets) => subsets,
+            Field::Shorter(longer) => {
+                let shorter = &mut shorter[..longer.count_ones() as usize];
+                shorter
+                    .iter_mut()
+                    .rev()
+                    .zip(ones(longer))
+                    .for_each(|(bits, at)| *bits = longer as u16 ^ 1 << at);
+                shorter
+            }
+        };
         let (mut won, mut tied, mut count) = (0, 0, 0);
         let mut entrants = std::mem::take(&mut marks.entrants);
         entrants.resize(entrants.len().max(subsets.len()), Choice { subset: 0, lanes: 0 });
@@ -180,13 +203,16 @@ impl<'a> Lattice<'a> {
         }
         if tied != 0 {
             let (mut most, mut winner) = ([0u16; PADDED], [0u16; PADDED]);
+            if let Field::Shorter(longer) = field {
+                self.find_near_misses(rule, longer, class, marks);
+            }
             for (number, entrant) in
                 entrants[..count].iter_mut().enumerate().filter(|(_, one)| one.lanes & tied != 0)
             {
                 let (own, other) =
-                    (self.draws(rule, entrant.subset, class, marks), spread_out(entrant.lanes));
+                    (self.draws(rule, entrant.subset, field, class, marks), spread_out(entrant.lanes));
                 for lane in 0..PADDED {
-                    let draws = own[lane] & other[lane];
+                    let draws = (own[lane] + 1) & other[lane];
                     winner[lane] = if draws > most[lane] { number as u16 } else { winner[lane] };
                     most[lane] = most[lane].max(draws);
                 }
@@ -199,45 +225,79 @@ impl<'a> Lattice<'a> {
         lanes & !won
     }
 
-    /// Each lane's draws of one class that meet a subset.
+    /// The cache lines of a set that hold the rows of a class. Rows of the other class in a shared line count
+    /// only in lanes where the subset is not pure.
+    #[inline(always)]
+    fn lines(&self, class: usize) -> Range<usize> {
+        self.classes[class].start / (64 * LINE)..self.classes[class].end.div_ceil(64 * LINE)
+    }
+
+    #[inline(always)]
+    fn lines_of(&self, level: u32) -> &[[u64; LINE]] {
+        self.view.data.sets.get(level as usize).as_chunks().0
+    }
+
+    #[inline(always)]
+    fn find_near_misses(&self, rule: &[u32], subset: u64, class: usize, marks: &mut Marks) {
+        let near = marks.covers.get_mut(1).as_chunks_mut::<LINE>().0;
+        for line in self.lines(class) {
+            // The rows that fail no condition, and those that fail at most one.
+            let (mut none, mut one) = ([!0; LINE], [!0; LINE]);
+            for at in ones(subset) {
+                let set = &self.lines_of(rule[at])[line];
+                for word in 0..LINE {
+                    one[word] = one[word] & set[word] | none[word];
+                    none[word] &= set[word];
+                }
+            }
+            for word in 0..LINE {
+                one[word] &= !none[word];
+            }
+            near[line] = one;
+        }
+    }
+
+    /// Each lane's draws of one class that meet a subset, but for those that the whole field shares.
     #[inline(always)]
     fn draws(
         &self,
         rule: &[u32],
         subset: u64,
+        field: Field,
         class: usize,
-        Marks { cover, rows, .. }: &mut Marks,
+        marks: &mut Marks,
     ) -> [u16; PADDED] {
-        let (sets, own) = (&self.view.data.sets, &self.classes[class]);
-        // Whole cache lines, four conditions at a time, so that the cover is written once or twice.
-        let lines = own.start / (64 * LINE)..own.end.div_ceil(64 * LINE);
-        let (cover, first) = (&mut cover.get_mut(0).as_chunks_mut::<LINE>().0[lines.clone()], lines.start);
-        let (mut left, mut fresh) = (subset, !0);
-        while left != 0 {
-            let mut next = || {
-                let level = rule[(if left == 0 { subset } else { left }).trailing_zeros() as usize];
-                left &= left.wrapping_sub(1);
-                &sets.get(level as usize).as_chunks::<LINE>().0[lines.clone()]
-            };
-            let [a, b, c, d] = [next(), next(), next(), next()];
-            for (line, cover) in cover.iter_mut().enumerate() {
-                let mut words = *cover;
-                for at in 0..LINE {
-                    words[at] = (words[at] | fresh) & a[line][at] & b[line][at] & c[line][at] & d[line][at];
+        let (lines, width) = (self.lines(class), marks.covers.width());
+        let (cover, near) = marks.covers.words_mut().split_at_mut(width);
+        let cover = &mut cover.as_chunks_mut::<LINE>().0[lines.clone()];
+        if let Field::Shorter(longer) = field {
+            let dropped = self.lines_of(rule[(longer ^ subset).trailing_zeros() as usize]);
+            for (cover, line) in cover.iter_mut().zip(lines.clone()) {
+                let (mut words, dropped) = (near.as_chunks::<LINE>().0[line], dropped[line]);
+                for word in 0..LINE {
+                    words[word] &= !dropped[word];
                 }
                 *cover = words;
             }
-            fresh = 0;
-        }
-        // Rows of the other class in a shared line count only in lanes where the subset is not pure.
-        let (mut sums, weights) = ([0u16; PADDED], &self.view.block.planes[0][64 * LINE * first..]);
-        for &row in list(cover.as_flattened(), rows) {
-            let bytes = &weights[row as usize].0;
-            for lane in 0..PADDED {
-                sums[lane] += u16::from(bytes[lane]);
+        } else {
+            // A shorter subset repeats its first condition, so that the cover is written once.
+            let (mut sets, mut left): ([&[_]; EXACT], _) = ([&[]; EXACT], subset);
+            for set in &mut sets {
+                let at = (if left == 0 { subset } else { left }).trailing_zeros() as usize;
+                (*set, left) = (&self.lines_of(rule[at])[lines.clone()], left & left.wrapping_sub(1));
+            }
+            let [a, b, c, d] = sets;
+            for (line, cover) in cover.iter_mut().enumerate() {
+                let mut words = a[line];
+                for word in 0..LINE {
+                    words[word] &= b[line][word] & c[line][word] & d[line][word];
+                }
+                *cover = words;
             }
         }
-        sums
+        let block = &self.view.block;
+        let rows = list(cover.as_flattened(), &mut marks.rows);
+        block.short_count(&block.planes[0][64 * LINE * lines.start..], rows)
     }
 }
 

@@ -48,6 +48,8 @@ type Counts = [u32; LINE];
 pub struct Scratch {
     terms: RowSets,
     counts: Vec<Counts>,
+    /// One more part for each entrant, kept apart so that the others stay whole vectors.
+    rests: Vec<u32>,
 }
 
 pub struct DrawSets {
@@ -100,7 +102,7 @@ impl DrawSets {
 
     pub fn scratch(&self) -> Scratch {
         let counts = vec![[0; LINE]; self.subsets[LONGEST][EXACT - 1].len()];
-        Scratch { terms: RowSets::empty(TERMS, self.sets.n_rows()), counts }
+        Scratch { terms: RowSets::empty(TERMS, self.sets.n_rows()), rests: vec![0; counts.len()], counts }
     }
 
     /// So few open lanes are quicker one by one, even if they are pure.
@@ -139,14 +141,14 @@ impl DrawSets {
         lane: usize,
         size: usize,
         tolerated: f32,
-        Scratch { terms, counts }: &mut Scratch,
+        Scratch { terms, counts, rests }: &mut Scratch,
     ) -> u64 {
         let (sets, terms) =
             (self.sets.words().as_chunks::<WORDS>().0, terms.words_mut().as_chunks_mut::<WORDS>().0);
         Width::chosen().vectorize(
             #[inline(always)]
             || {
-                let positives = sets[sets.len() - self.n_lanes + lane];
+                let positives = Positives::new(&sets[sets.len() - self.n_lanes + lane]);
                 for (at, &level) in rule.iter().enumerate() {
                     terms[term(at, at)] = sets[level as usize * self.n_lanes + lane];
                 }
@@ -159,11 +161,13 @@ impl DrawSets {
                         }
                     }
                     let subsets = &self.subsets[rule.len()][next - 1];
-                    for (count, Subset { terms: [a, b], .. }) in counts.iter_mut().zip(subsets) {
-                        *count =
-                            counted(&shared(&terms[usize::from(*a)], &terms[usize::from(*b)]), &positives);
+                    for ((count, rest), Subset { terms: [a, b], .. }) in
+                        counts.iter_mut().zip(&mut *rests).zip(subsets)
+                    {
+                        let (a, b) = (&terms[usize::from(*a)], &terms[usize::from(*b)]);
+                        (*count, *rest) = positives.counted(|word| a[word] & b[word]);
                     }
-                    if let Some(at) = winner(counts, subsets.len(), tolerated) {
+                    if let Some(at) = winner(&counts[..subsets.len()], rests, tolerated) {
                         return u64::from(subsets[at].bits);
                     }
                 }
@@ -179,13 +183,13 @@ impl DrawSets {
                     }
                     // Column order drops the last condition first.
                     for (place, at) in ones(subset).enumerate() {
-                        let (mut draws, set) = (none, &terms[term(at, at)]);
-                        for word in 0..WORDS {
-                            draws[word] |= one[word] & !set[word];
-                        }
-                        counts[length - 1 - place] = counted(&draws, &positives);
+                        let set = &terms[term(at, at)];
+                        (counts[length - 1 - place], rests[length - 1 - place]) =
+                            positives.counted(|word| none[word] | one[word] & !set[word]);
                     }
-                    match winner(counts, length, tolerated).and_then(|at| ones(subset).nth(length - 1 - at)) {
+                    match winner(&counts[..length], rests, tolerated)
+                        .and_then(|at| ones(subset).nth(length - 1 - at))
+                    {
                         Some(dropped) => subset ^= 1 << dropped,
                         None => break,
                     }
@@ -196,28 +200,47 @@ impl DrawSets {
     }
 }
 
-#[inline(always)]
-fn counted<const WORDS: usize>(draws: &[u64; WORDS], positives: &[u64; WORDS]) -> Counts {
-    let mut sums = [0u64; LINE];
-    for line in 0..WORDS / LINE {
-        for (word, sum) in (line * LINE..).zip(&mut sums) {
-            *sum += u64::from(draws[word].count_ones())
-                + (u64::from((draws[word] & positives[word]).count_ones()) << 16);
+/// A lane's positive draws. They are its last, so only one word holds both classes, and needs a second count.
+struct Positives<const WORDS: usize> {
+    first_word: usize,
+    in_first_word: u64,
+    /// All ones for the words after it.
+    later: [u64; WORDS],
+}
+
+impl<const WORDS: usize> Positives<WORDS> {
+    #[inline(always)]
+    fn new(set: &[u64; WORDS]) -> Self {
+        let first_word = set.iter().position(|&word| word != 0).unwrap_or(WORDS - 1);
+        let mut later = [0; WORDS];
+        later[first_word + 1..].fill(!0);
+        // A compiler that knows the first mask to be zero breaks up the vectors around it.
+        Self { first_word, in_first_word: set[first_word], later: std::hint::black_box(later) }
+    }
+
+    #[inline(always)]
+    fn counted(&self, draws: impl Fn(usize) -> u64) -> (Counts, u32) {
+        let mut sums = [0u64; LINE];
+        for line in 0..WORDS / LINE {
+            for (word, sum) in (line * LINE..).zip(&mut sums) {
+                let count = u64::from(draws(word).count_ones());
+                *sum += count | count << 16 & self.later[word];
+            }
         }
+        let mut counts = [0; LINE];
+        for word in 0..LINE {
+            counts[word] = sums[word] as u32;
+        }
+        (counts, (draws(self.first_word) & self.in_first_word).count_ones() << 16)
     }
-    let mut counts = [0; LINE];
-    for word in 0..LINE {
-        counts[word] = sums[word] as u32;
-    }
-    counts
 }
 
 /// The same contest, in the same arithmetic, as for tallies: each entrant becomes one number to minimise.
 #[inline(always)]
-fn winner(counts: &[Counts], length: usize, tolerated: f32) -> Option<usize> {
+fn winner(counts: &[Counts], rests: &[u32], tolerated: f32) -> Option<usize> {
     let mut best = u64::MAX;
-    for (at, parts) in counts[..length].iter().enumerate() {
-        let both: u32 = parts.iter().sum();
+    for (at, (parts, rest)) in counts.iter().zip(rests).enumerate() {
+        let both = parts.iter().sum::<u32>() + rest;
         let (count, positives) = ((both & 0xffff) as i32, (both >> 16) as i32);
         let spread = positives.min(count - positives) as f32 / count as f32;
         best = best.min(u64::from(spread.to_bits()) << 32 | u64::from(!both & 0xffff) << 16 | at as u64);

@@ -104,6 +104,8 @@ pub struct Block {
     pub planes: Vec<Vec<Bytes>>,
     /// For each word of a row set, the lanes that hold each of its rows, and then none.
     pub holders: Vec<[LaneSet; 65]>,
+    /// So many rows' weights fit in a byte.
+    rows_in_byte: usize,
 }
 
 impl Block {
@@ -123,7 +125,27 @@ impl Block {
                     .for_each(|(plane, byte)| plane[row].0[lane] = byte);
             }
         }
-        Ok(Self { resamples, planes, holders })
+        let heaviest = planes.iter().flatten().flat_map(|bytes| bytes.0).fold(1, u8::max);
+        Ok(Self { resamples, planes, holders, rows_in_byte: usize::from(u8::MAX / heaviest) })
+    }
+
+    /// The lanes' totals of one plane over some rows, which must fit in 16 bits.
+    #[inline(always)]
+    pub fn short_count(&self, plane: &[Bytes], rows: &[u32]) -> [u16; PADDED] {
+        let mut totals = [0u16; PADDED];
+        for batch in rows.chunks(self.rows_in_byte) {
+            let mut sums = [0u8; PADDED];
+            for &row in batch {
+                let bytes = &plane[row as usize].0;
+                for lane in 0..PADDED {
+                    sums[lane] += bytes[lane];
+                }
+            }
+            for lane in 0..PADDED {
+                totals[lane] += u16::from(sums[lane]);
+            }
+        }
+        totals
     }
 
     /// The lanes' total weights over some rows.
@@ -131,15 +153,8 @@ impl Block {
     pub fn count(&self, rows: &[u32]) -> [f32; LANES] {
         let (mut totals, mut scale) = ([0.0; LANES], 1.0);
         for plane in &self.planes {
-            // So many bytes fit in a 16-bit sum.
-            for batch in rows.chunks(257) {
-                let mut sums = [0u16; PADDED];
-                for &row in batch {
-                    let bytes = &plane[row as usize].0;
-                    for lane in 0..PADDED {
-                        sums[lane] += u16::from(bytes[lane]);
-                    }
-                }
+            for batch in rows.chunks(257 * self.rows_in_byte) {
+                let sums = self.short_count(plane, batch);
                 for lane in 0..LANES {
                     totals[lane] += scale * f32::from(sums[lane]);
                 }

@@ -61,6 +61,22 @@ impl Response {
         Ok(Self { values, classes, n_lowest, figures, noise: 4.0 * square_grid, largest_resample: count })
     }
 
+    /// Of some rows, each with its weight. Classes need no squares.
+    #[inline(always)]
+    pub(super) fn moments(&self, rows: impl Iterator<Item = (u32, u8)>) -> Moments {
+        let (mut count, mut positives, mut sum, mut squares) = (0, 0, 0.0, 0.0);
+        for (row, weight) in rows {
+            count += u32::from(weight);
+            if self.classes {
+                positives += u32::from(weight) * u32::from(row >= self.n_lowest);
+            } else {
+                let [number, square] = self.figures[row as usize];
+                (sum, squares) = (sum + f64::from(weight) * number, squares + f64::from(weight) * square);
+            }
+        }
+        Moments { count: f64::from(count), sum: sum + f64::from(positives), squares }
+    }
+
     /// The error of predicting `prediction` for some rows.
     #[inline(always)]
     pub fn error(&self, rows: Moments, prediction: f64) -> f64 {

@@ -4,7 +4,7 @@ use super::RowSets;
 use super::bits::members;
 use crate::parallel::Job;
 use crate::random::Seed;
-use crate::simd::prefetch;
+use crate::simd::{prefetch, prefetch_item};
 use crate::{Result, ensure, memory};
 
 /// A subset of a rule's conditions is one word.
@@ -142,6 +142,16 @@ impl Groups {
 
     pub fn get(&self, group: usize) -> &[u32] {
         &self.positions[self.starts[group] as usize..self.starts[group + 1] as usize]
+    }
+
+    /// A group's items. Those of the next groups lie anywhere, and start to be fetched.
+    #[inline(always)]
+    pub fn items<'a, T>(&'a self, group: usize, items: &'a [T]) -> impl Iterator<Item = &'a T> {
+        const AHEAD: usize = 24;
+        (self.starts[group] as usize..self.starts[group + 1] as usize).map(|at| {
+            prefetch_item(items, self.positions.get(at + AHEAD).map_or(0, |&coming| coming as usize));
+            &items[self.positions[at] as usize]
+        })
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &[u32]> {

@@ -3,6 +3,7 @@
 //! Only a *common* rule, which half of all resamples may hold, can be stable and needs its rank. The far more
 //! numerous others are just counted, between the common ones' scores.
 
+use std::hint::select_unpredictable;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use super::bits::ones;
@@ -18,7 +19,8 @@ use crate::simd::Width;
 
 /// Merged rules in one item of parallel work.
 const CHUNK: usize = 4096;
-const REMEMBERED_BITS: u32 = 15;
+/// A lane's scores that are placed in one go, while its ladder is in the cache.
+const BATCH: usize = 2048;
 
 pub struct Scorer<'a> {
     pub view: &'a BlockView<'a>,
@@ -68,8 +70,8 @@ impl Scorer<'_> {
 
         let between: Vec<Vec<_>> =
             ladders.iter().map(|ladder| (0..=ladder.len()).map(|_| AtomicU32::new(0)).collect()).collect();
-        let recent = || vec![Recent::default(); 1 << REMEMBERED_BITS];
-        let scratch = || (tallier(), Counter { ladders: &ladders, between: &between, recent: recent() });
+        let counter = || Counter { ladders: &ladders, between: &between, waiting: vec![Vec::new(); LANES] };
+        let scratch = || (tallier(), counter());
         job.map_with(others, scratch, |(tallier, counter), groups| {
             self.score(&groups, tallier, |_, entries| entries.drain(..).for_each(|entry| counter.add(entry)));
             Ok(())
@@ -95,8 +97,7 @@ impl Scorer<'_> {
 
     fn is_common(&self, group: usize) -> bool {
         let BlockView { data, block, .. } = self.view;
-        let held =
-            self.groups.get(group).iter().fold(0, |lanes, &at| lanes | self.outcomes[at as usize].lanes);
+        let held = self.groups.items(group, self.outcomes).fold(0, |lanes, outcome| lanes | outcome.lanes);
         let elsewhere = data.resamples.count() - block.resamples.len();
         2 * (held.count_ones() as usize + elsewhere) >= data.resamples.count()
     }
@@ -108,29 +109,32 @@ impl Scorer<'_> {
         Width::chosen().vectorize(
             #[inline(always)]
             || {
-                for group in groups.iter().map(|&group| self.groups.get(group as usize)) {
+                for group in groups.iter().map(|&group| group as usize) {
                     let mut held = 0;
-                    for outcome in group.iter().map(|&at| &self.outcomes[at as usize]) {
+                    for outcome in self.groups.items(group, self.outcomes) {
                         held |= outcome.lanes;
                         let share = self.multiplicity[outcome.rule as usize];
                         ones(outcome.lanes).for_each(|lane| totals[lane] += share);
                     }
                     rule.clear();
-                    rule.extend(self.outcomes[group[0] as usize].conditions(self.rules));
+                    rule.extend(self.outcomes[self.groups.get(group)[0] as usize].conditions(self.rules));
                     let weight =
                         self.confounding.as_ref().map_or(1.0, |confounding| confounding.weight(&rule));
-                    let tally = tallier.of(&rule);
-                    for lane in ones(held) {
-                        let multiplicity = std::mem::take(&mut totals[lane]);
-                        let score = weight
-                            * multiplicity
-                            * response.importance(tally.lane(lane), everyone.lane(lane));
-                        entries.push(Entry {
-                            lane,
-                            multiplicity,
-                            key: if score > 0.0 { !score.to_bits() } else { !0 },
-                        });
-                    }
+                    tallier.in_lanes(
+                        &rule,
+                        held,
+                        #[inline(always)]
+                        |lane, rows| {
+                            let multiplicity = std::mem::take(&mut totals[lane]);
+                            let score =
+                                weight * multiplicity * response.importance(rows, everyone.lane(lane));
+                            entries.push(Entry {
+                                lane,
+                                multiplicity,
+                                key: if score > 0.0 { !score.to_bits() } else { !0 },
+                            });
+                        },
+                    );
                     take(&rule, &mut entries);
                 }
             },
@@ -138,43 +142,46 @@ impl Scorer<'_> {
     }
 }
 
-/// Counts the scores that fall between each two of a lane's common ones. Rare rules cover a few rows, so the
-/// same few scores come up again and again, and each is looked up once for many.
+/// Counts the scores that fall between each two of a lane's common ones.
 struct Counter<'a> {
     ladders: &'a [Vec<u64>],
     between: &'a [Vec<AtomicU32>],
-    recent: Vec<Recent>,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Recent {
-    key: u64,
-    lane: u32,
-    count: u32,
+    waiting: Vec<Vec<u64>>,
 }
 
 impl Counter<'_> {
     #[inline(always)]
     fn add(&mut self, Entry { lane, key, .. }: Entry) {
-        let hash = (key ^ key >> 29 ^ lane as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let slot = (hash >> (64 - REMEMBERED_BITS)) as usize;
-        if (self.recent[slot].key, self.recent[slot].lane) != (key, lane as u32) {
-            self.settle(self.recent[slot]);
-            self.recent[slot] = Recent { key, lane: lane as u32, count: 0 };
+        self.waiting[lane].push(key);
+        if self.waiting[lane].len() == BATCH {
+            self.settle(lane);
         }
-        self.recent[slot].count += 1;
     }
 
-    fn settle(&self, Recent { key, lane, count }: Recent) {
-        if count > 0 {
-            let step = self.ladders[lane as usize].partition_point(|&other| other <= key);
-            self.between[lane as usize][step].fetch_add(count, Relaxed);
+    fn settle(&mut self, lane: usize) {
+        const ABREAST: usize = 8;
+        let ladder = &self.ladders[lane];
+        for keys in self.waiting[lane].chunks(ABREAST) {
+            // Binary searches side by side, so that none waits for its own last step.
+            let abreast: [u64; ABREAST] = std::array::from_fn(|at| keys[at.min(keys.len() - 1)]);
+            let (mut steps, mut left) = ([0; ABREAST], ladder.len());
+            while left > 0 {
+                let half = left.div_ceil(2);
+                for (step, key) in steps.iter_mut().zip(abreast) {
+                    *step = select_unpredictable(ladder[*step + half - 1] <= key, *step + half, *step);
+                }
+                left -= half;
+            }
+            for &step in &steps[..keys.len()] {
+                self.between[lane][step].fetch_add(1, Relaxed);
+            }
         }
+        self.waiting[lane].clear();
     }
 }
 
 impl Drop for Counter<'_> {
     fn drop(&mut self) {
-        self.recent.iter().for_each(|&recent| self.settle(recent));
+        (0..LANES).for_each(|lane| self.settle(lane));
     }
 }

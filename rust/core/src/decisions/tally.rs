@@ -1,6 +1,6 @@
 //! Measures a rule on a whole block of resamples in one pass over its rows.
 
-use super::bits::{count, count_both, keep, list, remove};
+use super::bits::{count, count_both, keep, list, ones, remove};
 use super::resamples::{Block, LANES, LaneSet, lanes_where};
 use super::response::Moments;
 use super::rules::Fingerprints;
@@ -9,6 +9,8 @@ use super::{Observations, Response, RowSets};
 /// Longer rules are seldom asked for twice, and cover few rows.
 const LONGEST_REMEMBERED: usize = 3;
 const MOST_REMEMBERED: usize = 1 << 12;
+/// Up to so many lanes are quicker one by one, for numbers and for classes.
+const FEW_LANES: [u32; 2] = [24, 3];
 
 #[derive(Clone)]
 #[repr(C, align(64))]
@@ -136,6 +138,26 @@ impl<'a> Tallier<'a> {
         (fingerprint >> 64) as usize & (self.owners.len() - 1)
     }
 
+    /// Gives `take` a rule's moments in each of some lanes.
+    #[inline(always)]
+    pub fn in_lanes(&mut self, rule: &[u32], lanes: LaneSet, mut take: impl FnMut(usize, Moments)) {
+        let BlockView { data: Observations { sets, response, .. }, block, .. } = self.view;
+        if lanes.count_ones() > FEW_LANES[usize::from(response.classes)] || block.planes.len() > 1 {
+            let tally = self.of(rule);
+            return ones(lanes).for_each(|lane| take(lane, tally.lane(lane)));
+        }
+        let cover = self.cover.get_mut(0);
+        cover.copy_from_slice(sets.get(rule[0] as usize));
+        for &level in &rule[1..] {
+            keep(cover, sets.get(level as usize));
+        }
+        let rows = list(cover, &mut self.rows);
+        for lane in ones(lanes) {
+            let weighted = rows.iter().map(|&row| (row, block.planes[0][row as usize].0[lane]));
+            take(lane, response.moments(weighted));
+        }
+    }
+
     #[inline(always)]
     pub fn of(&mut self, rule: &[u32]) -> &Tally {
         let BlockView { data, block, fingerprints, sizes } = self.view;
@@ -174,5 +196,50 @@ impl<'a> Tallier<'a> {
         };
         tally.fill(list(cover, &mut self.rows), whole, &data.response, block);
         &self.tallies[slot]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::decisions::bits::members;
+    use crate::decisions::{Draws, Resamples};
+    use crate::parallel::Job;
+    use crate::random::Seed;
+
+    #[test]
+    fn moments_are_plain_sums_for_any_weights_and_number_of_lanes() {
+        const N_ROWS: usize = 700;
+        // The heaviest weights are a few, half a byte, and more than a byte.
+        for (classes, size) in
+            [true, false].into_iter().flat_map(|classes| [1, 100, 300].map(|size| (classes, size)))
+        {
+            let units: Vec<u32> = (0..N_ROWS as u32).collect();
+            let draws =
+                Draws::Random { strata: vec![units.clone()], size: size * N_ROWS, count: 40, seed: Seed(1) };
+            let resamples = Resamples::new(units, draws).unwrap();
+            let values = (0..N_ROWS).map(|row| (row / if classes { 400 } else { 50 }) as f64).collect();
+            let response = Response::new(values, classes, &resamples, &Job::unwatched(1)).unwrap();
+            let mut sets = RowSets::empty(2, N_ROWS);
+            for (level, row) in (0..2).flat_map(|level| (0..N_ROWS).map(move |row| (level, row))) {
+                sets.get_mut(level)[row / 64] |= u64::from(row % (7 + level) > 0) << (row % 64);
+            }
+            let data = Observations { sets, response, resamples, design: None };
+            let view = BlockView::new(&data, data.resamples.blocks(0..40).next().unwrap().unwrap());
+            for lanes in [0b101, (1 << 40) - 1] {
+                let mut seen = 0;
+                Tallier::new(&view, 1).in_lanes(&[0, 1], lanes, |lane, found| {
+                    let (weights, cover) = (data.resamples.weights(lane).unwrap(), data.sets.cover([0, 1]));
+                    let term =
+                        |row: usize, power| f64::from(weights[row]) * data.response.values[row].powi(power);
+                    let [count, sum, squares] =
+                        [0, 1, 2].map(|power| members(&cover).map(|row| term(row, power)).sum::<f64>());
+                    assert_eq!([found.count, found.sum], [count, sum]);
+                    assert!(classes || found.squares == squares);
+                    seen |= 1 << lane;
+                });
+                assert_eq!(seen, lanes);
+            }
+        }
     }
 }
