@@ -16,6 +16,8 @@ import pytest
 
 import hohkit as hk
 from hohkit import _core
+from hohkit._base.parallel import Runner
+from hohkit._base.processes import in_processes, starting_processes
 from mixed_tables import mixed_table
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and fork")
@@ -84,6 +86,15 @@ def test_ctrl_c_stops_a_long_call(name, n_jobs):
         signal.signal(signal.SIGINT, previous)
     # Generous, since this only tells a stopped call from a finished one on a busy machine.
     assert time.monotonic() - start < 5
+
+
+def test_workers_that_start_early_do_the_work_and_leave_ctrl_c_to_their_caller():
+    with starting_processes(2):
+        started = {child.pid for child in multiprocessing.active_children()}
+    state = joblib.delayed(lambda: (os.getpid(), signal.getsignal(signal.SIGINT)))
+    pids, handlers = zip(*in_processes([state()] * 4, 2, Runner()), strict=True)
+    assert set(pids) <= started
+    assert set(handlers) == {signal.SIG_IGN}
 
 
 def forest_predictions(seed):

@@ -3,7 +3,7 @@
 import os
 import pickle
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -96,9 +96,8 @@ def spread(
     That is one part on local threads, unless `joblib.parallel_config` names a cluster's backend and `n_jobs`
     is not 1. The task's result for an index must not depend on the part that the index is in.
     """
-    backend = _active_backend()
-    is_cluster = backend and not type(backend).__module__.startswith("joblib._parallel_backends")
-    n_workers = backend.effective_n_jobs(-1) if is_cluster and n_jobs != 1 else 1
+    backend = cluster()
+    n_workers = backend.effective_n_jobs(-1) if backend and n_jobs != 1 else 1
     if n_workers <= 1:
         with running(n_jobs, progress, label, count) as runner:
             return [task(data, 0, count, runner)]
@@ -123,19 +122,6 @@ def spread(
     return parts
 
 
-def in_processes(calls: Iterable[Any], workers: int, runner: Runner) -> list[Any]:
-    """The results of joblib's delayed calls, in order, from local processes of one thread each."""
-    from joblib import Parallel, parallel_config
-
-    done = []
-    with parallel_config("loky", inner_max_num_threads=1) if workers > 1 else parallel_config("sequential"):
-        for result in Parallel(workers, return_as="generator", batch_size=1)(calls):
-            done.append(result)
-            if runner.report:
-                runner.report(len(done))
-    return done
-
-
 @dataclass
 class _Shipment:
     """Travels as one string of bytes. Dask's own transport can leave arrays misaligned in memory."""
@@ -154,6 +140,12 @@ def _run_part(
     task: Callable[[Any, int, int, Runner], Part], shipment: _Shipment, start: int, stop: int
 ) -> Part:
     return task(shipment.data, start, stop, Runner())
+
+
+def cluster() -> Any:
+    """The joblib backend in use, unless it is one of joblib's own local ones."""
+    backend = _active_backend()
+    return None if type(backend).__module__.startswith("joblib._parallel_backends") else backend
 
 
 def _active_backend() -> Any:

@@ -46,7 +46,11 @@ def compare(task: Task, /, design: "Design", models: tuple[str, ...], **options:
 
     Nine learners are tuned and scored by cross-validation, against a baseline that ignores the predictors.
     """
-    from hohkit._compare import compare_models
+    from hohkit._base.processes import starting_processes
+
+    # A few learners may have fewer fits than there are cores.
+    with starting_processes(1 if models else task.jobs):
+        from hohkit._compare import compare_models
 
     options |= task.run_options
     return compare_models(task.X, task.y, design, models=models or None, **options)

@@ -13,7 +13,8 @@ from joblib import delayed, parallel_config
 from sklearn import config_context
 from threadpoolctl import ThreadpoolController
 
-from hohkit._base.parallel import Runner, in_processes
+from hohkit._base.parallel import Runner
+from hohkit._base.processes import in_processes
 from hohkit._data.columns import Schema
 from hohkit._data.folds import Split
 

@@ -10,7 +10,8 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from threadpoolctl import threadpool_limits
 
-from hohkit._base.parallel import Runner, in_processes
+from hohkit._base.parallel import Runner
+from hohkit._base.processes import in_processes
 from hohkit._data.columns import Columns, as_frame
 from hohkit._data.columns.frames import is_frame
 from hohkit._data.folds import deal_folds
