@@ -103,6 +103,30 @@ pub fn keep(set: &mut [u64], other: &[u64]) {
     set.iter_mut().zip(other).for_each(|(word, other)| *word &= other);
 }
 
+/// Makes `set` the rows that `first` shares with all the others.
+#[inline(always)]
+pub fn overlap<'a>(set: &mut [u64], first: &[u64], others: impl Iterator<Item = &'a [u64]>) {
+    set.copy_from_slice(first);
+    for other in others {
+        keep(set, other);
+    }
+}
+
+/// The rows that are in all the sets, and those that miss just one.
+#[inline(always)]
+pub fn hits_and_near_misses<'a, const WORDS: usize>(
+    sets: impl Iterator<Item = &'a [u64; WORDS]>,
+) -> ([u64; WORDS], [u64; WORDS]) {
+    let (mut hits, mut near) = ([!0; WORDS], [0; WORDS]);
+    for set in sets {
+        for word in 0..WORDS {
+            near[word] = near[word] & set[word] | hits[word] & !set[word];
+            hits[word] &= set[word];
+        }
+    }
+    (hits, near)
+}
+
 #[inline(always)]
 pub fn remove(set: &mut [u64], other: &[u64]) {
     set.iter_mut().zip(other).for_each(|(word, other)| *word &= !other);

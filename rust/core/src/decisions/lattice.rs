@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 
 use bytemuck::{cast_mut, cast_ref, cast_slice, cast_slice_mut};
 
-use super::bits::{LINE, RowSets, list, members, ones};
+use super::bits::{LINE, RowSets, hits_and_near_misses, list, members, ones};
 use super::prune::Choice;
 use super::resamples::{LaneSet, PADDED};
 use super::subsets::{EXACT, of_size};
@@ -41,8 +41,9 @@ pub struct Marks {
     mixed: Vec<LaneSet>,
     met: Vec<u16>,
     entrants: Vec<Choice>,
-    /// An entrant's rows, and those that fail just one condition of the subset that is being shortened.
-    covers: RowSets,
+    cover: RowSets,
+    /// The rows that fail just one condition of the subset that is being shortened.
+    near_misses: RowSets,
     rows: Vec<u32>,
 }
 
@@ -88,7 +89,8 @@ impl<'a> Lattice<'a> {
             mixed: vec![0; 1 << LONGEST],
             met: vec![0; sets.n_rows() + STRIP],
             entrants: Vec::new(),
-            covers: RowSets::empty(2, sets.n_rows()),
+            cover: RowSets::empty(1, sets.n_rows()),
+            near_misses: RowSets::empty(1, sets.n_rows()),
             rows: vec![0; 64 * sets.width() + 16],
         }
     }
@@ -212,6 +214,7 @@ impl<'a> Lattice<'a> {
                 let (own, other) =
                     (self.draws(rule, entrant.subset, field, class, marks), spread_out(entrant.lanes));
                 for lane in 0..PADDED {
+                    // One more, so that an entrant with only the shared draws still beats none.
                     let draws = (own[lane] + 1) & other[lane];
                     winner[lane] = if draws > most[lane] { number as u16 } else { winner[lane] };
                     most[lane] = most[lane].max(draws);
@@ -239,21 +242,9 @@ impl<'a> Lattice<'a> {
 
     #[inline(always)]
     fn find_near_misses(&self, rule: &[u32], subset: u64, class: usize, marks: &mut Marks) {
-        let near = marks.covers.get_mut(1).as_chunks_mut::<LINE>().0;
+        let near = marks.near_misses.get_mut(0).as_chunks_mut::<LINE>().0;
         for line in self.lines(class) {
-            // The rows that fail no condition, and those that fail at most one.
-            let (mut none, mut one) = ([!0; LINE], [!0; LINE]);
-            for at in ones(subset) {
-                let set = &self.lines_of(rule[at])[line];
-                for word in 0..LINE {
-                    one[word] = one[word] & set[word] | none[word];
-                    none[word] &= set[word];
-                }
-            }
-            for word in 0..LINE {
-                one[word] &= !none[word];
-            }
-            near[line] = one;
+            (_, near[line]) = hits_and_near_misses(ones(subset).map(|at| &self.lines_of(rule[at])[line]));
         }
     }
 
@@ -267,13 +258,13 @@ impl<'a> Lattice<'a> {
         class: usize,
         marks: &mut Marks,
     ) -> [u16; PADDED] {
-        let (lines, width) = (self.lines(class), marks.covers.width());
-        let (cover, near) = marks.covers.words_mut().split_at_mut(width);
-        let cover = &mut cover.as_chunks_mut::<LINE>().0[lines.clone()];
+        let lines = self.lines(class);
+        let cover = &mut marks.cover.get_mut(0).as_chunks_mut::<LINE>().0[lines.clone()];
         if let Field::Shorter(longer) = field {
+            let near = marks.near_misses.get(0).as_chunks::<LINE>().0;
             let dropped = self.lines_of(rule[(longer ^ subset).trailing_zeros() as usize]);
             for (cover, line) in cover.iter_mut().zip(lines.clone()) {
-                let (mut words, dropped) = (near.as_chunks::<LINE>().0[line], dropped[line]);
+                let (mut words, dropped) = (near[line], dropped[line]);
                 for word in 0..LINE {
                     words[word] &= !dropped[word];
                 }

@@ -4,7 +4,7 @@
 //! draw, a lane's counts are a few population counts.
 
 use super::Observations;
-use super::bits::{LINE, RowSets, ones};
+use super::bits::{LINE, RowSets, hits_and_near_misses, ones};
 use super::resamples::Block;
 use super::subsets::{EXACT, of_size};
 use crate::Result;
@@ -173,19 +173,12 @@ impl DrawSets {
                 }
                 let mut subset: u64 = !0 >> (64 - rule.len());
                 for length in (EXACT + 2..=rule.len()).rev() {
-                    // The draws that fail no condition, and those that fail at most one.
-                    let (mut none, mut one) = ([!0; WORDS], [!0; WORDS]);
-                    for set in ones(subset).map(|at| &terms[term(at, at)]) {
-                        for word in 0..WORDS {
-                            one[word] = one[word] & set[word] | none[word];
-                            none[word] &= set[word];
-                        }
-                    }
+                    let (hits, near) = hits_and_near_misses(ones(subset).map(|at| &terms[term(at, at)]));
                     // Column order drops the last condition first.
                     for (place, at) in ones(subset).enumerate() {
                         let set = &terms[term(at, at)];
                         (counts[length - 1 - place], rests[length - 1 - place]) =
-                            positives.counted(|word| none[word] | one[word] & !set[word]);
+                            positives.counted(|word| hits[word] | near[word] & !set[word]);
                     }
                     match winner(&counts[..length], rests, tolerated)
                         .and_then(|at| ones(subset).nth(length - 1 - at))

@@ -153,6 +153,7 @@ impl Block {
     pub fn count(&self, rows: &[u32]) -> [f32; LANES] {
         let (mut totals, mut scale) = ([0.0; LANES], 1.0);
         for plane in &self.planes {
+            // 257 full bytes fit in a 16-bit sum.
             for batch in rows.chunks(257 * self.rows_in_byte) {
                 let sums = self.short_count(plane, batch);
                 for lane in 0..LANES {

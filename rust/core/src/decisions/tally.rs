@@ -1,6 +1,6 @@
 //! Measures a rule on a whole block of resamples in one pass over its rows.
 
-use super::bits::{count, count_both, keep, list, ones, remove};
+use super::bits::{count, count_both, keep, list, ones, overlap, remove};
 use super::resamples::{Block, LANES, LaneSet, lanes_where};
 use super::response::Moments;
 use super::rules::Fingerprints;
@@ -9,8 +9,9 @@ use super::{Observations, Response, RowSets};
 /// Longer rules are seldom asked for twice, and cover few rows.
 const LONGEST_REMEMBERED: usize = 3;
 const MOST_REMEMBERED: usize = 1 << 12;
-/// Up to so many lanes are quicker one by one, for numbers and for classes.
-const FEW_LANES: [u32; 2] = [24, 3];
+/// Up to so many lanes are quicker one by one.
+const FEW_LANES_OF_CLASSES: u32 = 3;
+const FEW_LANES_OF_NUMBERS: u32 = 24;
 
 #[derive(Clone)]
 #[repr(C, align(64))]
@@ -142,15 +143,13 @@ impl<'a> Tallier<'a> {
     #[inline(always)]
     pub fn in_lanes(&mut self, rule: &[u32], lanes: LaneSet, mut take: impl FnMut(usize, Moments)) {
         let BlockView { data: Observations { sets, response, .. }, block, .. } = self.view;
-        if lanes.count_ones() > FEW_LANES[usize::from(response.classes)] || block.planes.len() > 1 {
+        let few = if response.classes { FEW_LANES_OF_CLASSES } else { FEW_LANES_OF_NUMBERS };
+        if lanes.count_ones() > few || block.planes.len() > 1 {
             let tally = self.of(rule);
             return ones(lanes).for_each(|lane| take(lane, tally.lane(lane)));
         }
-        let cover = self.cover.get_mut(0);
-        cover.copy_from_slice(sets.get(rule[0] as usize));
-        for &level in &rule[1..] {
-            keep(cover, sets.get(level as usize));
-        }
+        let (cover, set) = (self.cover.get_mut(0), |&level: &u32| sets.get(level as usize));
+        overlap(cover, set(&rule[0]), rule[1..].iter().map(set));
         let rows = list(cover, &mut self.rows);
         for lane in ones(lanes) {
             let weighted = rows.iter().map(|&row| (row, block.planes[0][row as usize].0[lane]));
@@ -179,10 +178,7 @@ impl<'a> Tallier<'a> {
         let (cover, last) = (self.cover.get_mut(0), data.sets.get(widest as usize));
         let mut others =
             rule.iter().filter(|&&level| level != widest).map(|&level| data.sets.get(level as usize));
-        cover.copy_from_slice(others.next().unwrap_or(last));
-        for other in others {
-            keep(cover, other);
-        }
+        overlap(cover, others.next().unwrap_or(last), others);
         let (tally, whole) = match known {
             Some(known) if 2 * count_both(cover, last) > count(cover) => {
                 remove(cover, last);
